@@ -1,0 +1,1 @@
+"""Read, type, split and encode data. Nothing here prints: findings come back as notes."""

@@ -1,0 +1,56 @@
+"""Decoded images on disk. Processes map them into memory, and so share one copy."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from automl.errors import InputError
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "automl"
+    return Path(os.environ.get("AUTOML_CACHE") or default).absolute()
+
+
+def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:
+    """The folder for this key. The first caller fills it, all or nothing, while others wait."""
+    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
+    folder = cache_folder() / f"{kind}-{digest}"
+    if folder.exists():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        lock = filelock.FileLock(folder.with_suffix(".lock")).acquire()
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder.parent}: {error.strerror}. Set AUTOML_CACHE to another folder.") from None
+    with lock:
+        partial = folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        if not folder.exists():
+            partial.mkdir()
+            try:
+                fill(partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def mapped(path: Path) -> np.ndarray:
+    """Copy-on-write, because TensorFlow borrows only memory that is writable. Nothing writes to it."""
+    return np.load(path, mmap_mode="c")
+
+
+def file_stamp(path: Path) -> tuple[str, int, int] | None:
+    """What tells a file from its earlier contents."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return str(path.absolute()), status.st_size, status.st_mtime_ns

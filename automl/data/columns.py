@@ -1,0 +1,83 @@
+"""Decide what kind of thing each column holds, and read it as that."""
+
+import re
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from automl.data import values
+from automl.data.files import Table
+from automl.errors import InputError, some
+from automl.spec.encoding import Column, Kind
+
+_SAMPLE = 5_000
+_READABLE = 0.9  # the share of a column that must read as numbers or dates
+_ID_NAME = re.compile(r"(^|[ _.-])(id|key|index|no|nr|number|uuid)$|^(id[ _.-]|unnamed|column 1$)", re.IGNORECASE)
+
+
+class Typed(NamedTuple):
+    """A column's values: floats for numbers and dates, a Categorical for categories and text."""
+
+    column: Column
+    values: np.ndarray | pd.Categorical
+    unreadable: int = 0
+    examples: str = ""
+
+
+def infer_kind(cells: pd.Series, rows: np.ndarray | None = None) -> Kind | Literal["id"]:
+    """The kind of a column, judged by the given rows."""
+    rows = np.arange(len(cells)) if rows is None else rows
+    if pd.api.types.is_bool_dtype(cells):
+        return "category"
+    if pd.api.types.is_numeric_dtype(cells):
+        return "number"
+    sample = values.text(cells.iloc[rows[:: max(1, len(rows) // _SAMPLE)]])
+    if (sample == "").mean() > 0.9:  # a sample says little about a column that is mostly empty
+        sample = values.text(cells.iloc[rows]).loc[lambda written: written != ""][:_SAMPLE]
+    if values.date_share(sample) >= _READABLE:
+        return "date"
+    if values.number_share(sample) >= _READABLE and not values.has_leading_zeros(sample):
+        return "number"
+    written = values.text(cells.iloc[rows])
+    filled = written[~written.str.lower().isin(values.MISSING)]
+    distinct = filled.nunique()
+    if distinct <= 0.25 * len(filled) or distinct < min(50, 0.9 * len(filled)) or distinct <= 2:
+        return "category"
+    one_word = (~sample.str.contains(" ")).mean() > 0.9
+    return "id" if one_word and distinct > 0.95 * len(filled) else "text"
+
+
+def is_row_number(name: str, numbers: np.ndarray) -> bool:
+    """Whole numbers that differ in every row, and either count the rows or are named like an id."""
+    head = numbers[:1000]
+    if len(numbers) < 20 or (head != np.round(head)).any() or len(np.unique(numbers)) < len(numbers):
+        return False
+    counts_rows = np.ptp(numbers) < 2.1 * len(numbers) and bool((np.diff(numbers) > 0).all())
+    return counts_rows or bool(_ID_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def read_column(table: Table, name: str, column: Column) -> Typed:
+    """Read the table's column `name` as the kind that `column` has."""
+    if column.kind in ("category", "text"):
+        return Typed(column, values.categories(table.frame[name]))
+    if column.kind == "number":
+        parsed = values.numbers(table, name, column.decimal)
+    else:
+        parsed = values.dates(table, name, column.day_first)
+    spelling = {"decimal": parsed.decimal, "day_first": parsed.day_first}
+    unreadable = table.frame[name][parsed.unreadable]
+    return Typed(column.model_copy(update=spelling), parsed.values, len(unreadable), some(unreadable.unique()))
+
+
+def check_readable(place: str, typed: Typed) -> list[str]:
+    """Refuse a column that is mostly unreadable, and report a few unreadable cells."""
+    if not typed.unreadable:
+        return []
+    finding = (
+        f"{place}, column {typed.column.name!r}: {typed.unreadable:,} values are not {typed.column.kind}s "
+        f"({typed.examples})"
+    )
+    if typed.unreadable > np.count_nonzero(~np.isnan(typed.values)):
+        raise InputError(f"{finding}, which is most of them. Check that this is the right column.")
+    return [f"{finding} and count as missing."]

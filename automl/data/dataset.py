@@ -1,0 +1,46 @@
+"""Data that is ready to train on. Workers get the `Dataset`; only the final scoring sees the `TestSet`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from automl.spec.encoding import Target
+from automl.spec.recipe import Shape
+
+
+@dataclass(frozen=True)
+class Dataset:
+    inputs: np.ndarray  # (rows, *shape.inputs); image files are mapped from disk
+    answers: np.ndarray  # class indices, or numbers in the target's own unit
+    folds: np.ndarray  # the fold in which each row validates, or -1
+    shape: Shape
+    target: Target
+
+    @cached_property
+    def training_rows(self) -> list[np.ndarray]:
+        """For each member, the rows that it learns from."""
+        return [np.flatnonzero(self.folds != fold).astype(np.int32) for fold in range(self.shape.members)]
+
+    @cached_property
+    def validation_rows(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.folds == fold).astype(np.int32) for fold in range(self.shape.members)]
+
+    @cached_property
+    def validation_answers(self) -> np.ndarray:
+        """In the order of the validation predictions: fold after fold."""
+        return self.answers[np.concatenate(self.validation_rows)]
+
+    @property
+    def rows_per_epoch(self) -> int:
+        return max(len(rows) for rows in self.training_rows)
+
+
+@dataclass(frozen=True)
+class TestSet:
+    __test__ = False  # tells pytest that this is no test class
+
+    inputs: np.ndarray
+    answers: np.ndarray
+    units: np.ndarray | None = None  # rows with one code are resampled together for the interval
+    repeated: np.ndarray | None = None  # rows whose inputs stand in the training rows too

@@ -1,0 +1,201 @@
+"""Fit an encoding on training rows, and replay it on any rows."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from automl.data.columns import Typed, check_readable, read_column
+from automl.data.files import Table
+from automl.errors import InputError, some
+from automl.spec.encoding import Column, Scale, TableEncoding
+
+MAX_LEVELS = 2_000
+_FEW_LEVELS = 32  # up to here, even a value that occurs once is a level
+_MAX_WHOLE_NUMBERS = 128
+_MAX_WORDS = 48
+_WORD = r"[^\W\d_]+"
+_CLIP = 3.0
+
+
+def fit_column(typed: Typed, rows: np.ndarray, plain: bool) -> Column | None:
+    """Learn a column's encoding from the given rows. None when it tells them nothing."""
+    column, cells = typed.column, typed.values[rows]
+    if column.kind == "category":
+        levels, open_ended = _levels(cells)
+        informative = len(levels) + open_ended > 1
+        return column.model_copy(update={"levels": levels, "open_ended": open_ended}) if informative else None
+
+    parts = {name: part[~np.isnan(part)] for name, part in _parts(column, cells).items()}
+    varying = {name: part for name, part in parts.items() if len(part) and part.min() < part.max()}
+    missing = int(_missing(cells).sum())
+    if not varying and missing in (0, len(cells)):
+        return None
+    whole = {} if plain or column.kind == "text" else {name: _whole_numbers(part) for name, part in varying.items()}
+    return column.model_copy(
+        update={
+            "scales": {name: _scale(part, plain) for name, part in varying.items()},
+            "whole_numbers": {name: levels for name, levels in whole.items() if levels},
+            "marks_missing": missing > 0,
+            "words": _words(cells) if column.kind == "text" else (),
+        }
+    )
+
+
+def layout(encoding: TableEncoding) -> tuple[int, int, tuple[int, ...]]:
+    """The count of numbers, the count of flags, and how many codes each category has."""
+    columns = encoding.columns
+    levels = [
+        len(known) + 1 for column in columns for known in (column.levels, *column.whole_numbers.values()) if known
+    ]
+    flags = sum(column.marks_missing + len(column.words) for column in columns)
+    return sum(len(column.scales) for column in columns), flags, tuple(levels)
+
+
+def positions(encoding: TableEncoding) -> dict[str, list[int]]:
+    """Where each column's values stand in an encoded row."""
+    numbers, flags, _ = layout(encoding)
+    blocks, found = [itertools.count(start) for start in (0, numbers, numbers + flags)], {}
+    for column in encoding.columns:
+        sizes = len(column.scales), column.marks_missing + len(column.words), bool(column.levels) + len(column.whole_numbers)
+        found[column.name] = [next(block) for block, size in zip(blocks, sizes, strict=True) for _ in range(size)]
+    return found
+
+
+def category_codes(encoding: TableEncoding) -> dict[int, int]:
+    """The position of each category column's code, with how many codes it has."""
+    places = positions(encoding)
+    return {places[column.name][0]: len(column.levels) + 1 for column in encoding.columns if column.levels}
+
+
+def encode(encoding: TableEncoding, cells: Iterable[np.ndarray | pd.Categorical], rows: int) -> np.ndarray:
+    """Typed columns, in the encoding's order, as a float32 matrix: numbers, then flags, then codes."""
+    numbers, flags, levels = layout(encoding)
+    matrix = np.empty((numbers + flags + len(levels), rows), np.float32)
+    next_number, next_flag, next_code = (iter(block) for block in np.split(matrix, [numbers, numbers + flags]))
+    for column, values in zip(encoding.columns, cells, strict=True):
+        if column.kind == "category":
+            next(next_code)[:] = _codes(column, values)
+            continue
+        parts = _parts(column, values)
+        for name, scale in column.scales.items():
+            scaled = np.nan_to_num((parts[name] - scale.center) / scale.spread).clip(-1e6, 1e6)
+            next(next_number)[:] = scaled / np.sqrt(1 + (scaled / _CLIP) ** 2) if encoding.smooth_clip else scaled
+        for name, known in column.whole_numbers.items():
+            next(next_code)[:] = pd.Index(known).get_indexer(parts[name]) + 1
+        if column.marks_missing:
+            next(next_flag)[:] = _missing(values)
+        if column.words:
+            found = _word_sets(values)
+            for word in column.words:
+                next(next_flag)[:] = np.array([word in words for words in found])[values.codes]
+    return np.ascontiguousarray(matrix.T)
+
+
+def read_new_rows(encoding: TableEncoding, table: Table, compare: bool = True) -> tuple[list[Typed], list[str]]:
+    """Read a later file as the training file was read, with notes on how it differs."""
+    absent = [column.name for column in encoding.columns if table.find(column.name) is None]
+    if len(absent) > 1:
+        raise InputError(f"{table.name} has no columns {some(absent, 8)}. The model was trained on them: add them.")
+    typed, notes = [], list(table.notes)
+    for column in encoding.columns:
+        read = read_column(table, table.column(column.name, "The model was trained on it: add it."), column)
+        if compare:
+            notes += check_readable(table.name, read) + _differences(table.name, column, read.values)
+        typed.append(read)
+    return typed, notes
+
+
+def _differences(place: str, column: Column, cells: np.ndarray | pd.Categorical) -> list[str]:
+    where, missing = f"{place}, column {column.name!r}", _missing(cells)
+    notes = []
+    if missing.any() and not (column.marks_missing or "" in column.levels):
+        notes.append(f"{where}: {missing.sum():,} values are missing, and none was in training.")
+    elif missing.all() and len(cells) >= 20:
+        notes.append(f"{where}: all {len(cells):,} values are missing.")
+    if column.kind == "category":
+        unknown = cells[(_codes(column, cells) == 0) & ~missing]
+        finding = f"{where}: {len(unknown):,} values are unknown to the model ({some(unknown.unique())})"
+        # A row or two with a new value is ordinary, even when the file has no other rows.
+        if len(unknown) > max(2, (~missing).sum() / 2) and not column.open_ended:
+            raise InputError(f"{finding}, which is most of them. Training had {some(column.levels)}: use those.")
+        notes += [f"{finding}."] * bool(len(unknown))
+    elif scale := column.scales.get("value"):
+        margin = (scale.high - scale.low) / 10
+        outside = np.count_nonzero((cells < scale.low - margin) | (cells > scale.high + margin))
+        moved = (~missing).sum() >= 30 and abs(np.nanmedian(cells) - scale.center) > 2 * scale.spread
+        if outside > 0.02 * len(cells):
+            span = f" of {scale.low:.6g} to {scale.high:.6g}" if column.kind == "number" else ""
+            notes.append(f"{where}: {outside:,} values are well outside the training range{span}.")
+        elif moved and column.kind == "number":
+            notes.append(
+                f"{where}: the median of {(~missing).sum():,} values is {np.nanmedian(cells):.6g}, "
+                f"against {scale.center:.6g} in training."
+            )
+    return notes
+
+
+def _parts(column: Column, cells: np.ndarray | pd.Categorical) -> dict[str, np.ndarray]:
+    """The numbers that a column stands for."""
+    if column.kind == "number":
+        return {"value": cells}
+    if column.kind == "text":
+        return {"length": cells.categories.str.len().to_numpy(np.float64)[cells.codes]}
+    moments = pd.DatetimeIndex(pd.to_datetime(np.round(cells * 86_400), unit="s"))
+    calendar = {"month": moments.month, "day": moments.day, "weekday": moments.dayofweek, "hour": moments.hour}
+    return {"value": cells} | {name: part.to_numpy(np.float64) for name, part in calendar.items()}
+
+
+def _missing(cells: np.ndarray | pd.Categorical) -> np.ndarray:
+    return np.isnan(cells) if isinstance(cells, np.ndarray) else np.asarray(cells == "")
+
+
+def _scale(part: np.ndarray, plain: bool) -> Scale:
+    low, lower, median, upper, high = np.quantile(part, [0, 0.25, 0.5, 0.75, 1])
+    if plain:
+        return Scale(center=part.mean(), spread=part.std() or 1.0, low=low, high=high)
+    # A column that is mostly one value has no interquartile range.
+    spread = upper - lower if upper > lower else min(high - low, 2 * part.std())
+    return Scale(center=median, spread=spread or 1.0, low=low, high=high)
+
+
+def _whole_numbers(part: np.ndarray) -> tuple[float, ...]:
+    """The values of a column such as the hour, where each may matter on its own."""
+    if (part != np.round(part)).any():
+        return ()
+    distinct, counts = np.unique(part, return_counts=True)
+    if not 2 < len(distinct) <= min(_MAX_WHOLE_NUMBERS, len(part) / 50):
+        return ()
+    return tuple(distinct[counts >= 5].tolist())
+
+
+def _levels(cells: pd.Categorical) -> tuple[tuple[str, ...], bool]:
+    counts = {str(name): count for name, count in cells.value_counts().items() if count}
+    least = 1 if len(counts) <= _FEW_LEVELS else 5
+    common = sorted((name for name in counts if counts[name] >= least), key=lambda n: (-counts[n], n.casefold(), n))
+    levels = tuple(common[:MAX_LEVELS])
+    return levels, sum(counts[name] for name in levels) < 0.9 * len(cells)
+
+
+def _codes(column: Column, cells: pd.Categorical) -> np.ndarray:
+    """1-based positions in the levels. `PRO` is the trained `pro`, unless training had more than one spelling."""
+    exact = {name: code for code, name in enumerate(column.levels, 1)}
+    spellings = Counter(name.casefold() for name in exact)
+    folded = {name.casefold(): code for name, code in exact.items() if spellings[name.casefold()] == 1}
+    return np.array([exact.get(name) or folded.get(name.casefold(), 0) for name in cells.categories])[cells.codes]
+
+
+def _word_sets(cells: pd.Categorical) -> list[set[str]]:
+    return [set(words) for words in cells.categories.str.slice(0, 1000).str.casefold().str.findall(_WORD)]
+
+
+def _words(cells: pd.Categorical) -> tuple[str, ...]:
+    """The words that are common enough to learn from."""
+    counts: Counter[str] = Counter()
+    for words, rows in zip(_word_sets(cells), np.bincount(cells.codes, minlength=len(cells.categories)), strict=True):
+        counts.update(dict.fromkeys(words, int(rows)))
+    least = max(10, len(cells) / 50)
+    common = sorted((word for word in counts if least <= counts[word] < len(cells)), key=lambda w: (-counts[w], w))
+    return tuple(common[:_MAX_WORDS])

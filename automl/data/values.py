@@ -1,0 +1,184 @@
+"""Read a column's cells as text, numbers or dates, in the spellings that people use."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from automl.data.files import Table
+from automl.errors import InputError
+
+MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "?", "-", "--", "\u2013", "\u2014", ".", "#n/a", "<na>", "\\n", "nat")
+# These can be real values of a category, but never of a number or a date.
+NOT_A_VALUE = (*MISSING, "none", "nil", "missing", "unknown", "#value!", "#div/0!", "#num!", "#ref!", "#null!")
+
+_DECORATION = "[\\s\u00a0\u202f\u2009'\u2019$€£¥₹%]"
+_SURE = {  # numbers that can be read in one way only
+    mark: rf"[+-]?(\d*[{mark}](\d{{1,2}}|\d{{4,}})|(0|\d{{4,}})?[{mark}]\d+|\d{{1,3}}([{other}]\d{{3}})+[{mark}]\d+"
+    rf"|\d{{1,3}}([{other}]\d{{3}}){{2,}})([eE][+-]?\d+)?"
+    for mark, other in (".,", ",.")
+}
+_NUMBER = {
+    mark: rf"[+-]?((\d+|\d{{1,3}}([{other}]\d{{2,3}})*[{other}]\d{{3}})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
+    for mark, other in (".,", ",.")
+}
+_CLOCK = r"([ T,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*(Z|UTC|[+-]\d\d:?(\d\d)?)?)?"
+_YEAR_FIRST = r"\d{4}([-/.]\d{1,2}[-/.]\d{1,2}|-\d\d)" + _CLOCK
+_YEAR_LAST = r"\d{1,2}(/\d{1,2}/|-\d{1,2}-|\.\d\d\.)(\d{4}|\d\d)" + _CLOCK + r"|\d{1,2}\. ?\d{1,2}\. ?\d{4}" + _CLOCK
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
+_DAY = r"\d{1,2}(st|nd|rd|th)?"
+_NAMED = rf"([a-z]+day,? |[a-z]{{3}},? )?({_DAY}[-/ .]+{_MONTH}|{_MONTH}[-/ ]+{_DAY})[-/, ]+(\d{{4}}|\d\d)" + _CLOCK
+
+
+class Parsed(NamedTuple):
+    values: np.ndarray  # float64; NaN where missing or unreadable; dates are days since 1970
+    unreadable: np.ndarray  # bool
+    decimal: str | None = None
+    day_first: bool | None = None
+
+
+def text(cells: pd.Series) -> pd.Series:
+    """Trimmed text, with "" for an absent cell. A whole number has no `.0`."""
+    if pd.api.types.is_float_dtype(cells):
+        return cells.astype("str").str.removesuffix(".0").fillna("")
+    return cells.astype("str").fillna("").str.strip()
+
+
+def categories(cells: pd.Series) -> pd.Categorical:
+    """A feature's values, with inner spaces evened out and "" for every missing mark."""
+    codes, written = pd.factorize(text(cells))
+    tidy = written.str.replace("[\\s\u00a0]+", " ", regex=True).str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
+    merged, names = pd.factorize(tidy.str.normalize("NFC").where(~tidy.str.lower().isin(MISSING), ""))
+    return pd.Categorical.from_codes(merged[codes], names)
+
+
+def numbers(table: Table, name: str, trained_decimal: str | None = None) -> Parsed:
+    cells = table.frame[name]
+    if pd.api.types.is_numeric_dtype(cells):
+        return _finite(cells.to_numpy(np.float64, na_value=np.nan), None)
+    written = text(cells)
+    plain = _plain_numbers(written)
+    # "1.234" alone is a fraction, unless the rest of the file writes fractions with a comma.
+    if plain is not None and not (_could_be_thousands(written) and _file_decimal(table) == ","):
+        return _finite(plain, None)
+
+    codes, distinct = pd.factorize(written)
+    bare = _undecorated(distinct)
+    mark = _decimal_of(bare) or _open_decimal(table, name, bare, trained_decimal)
+    readable = np.asarray(bare.str.fullmatch(_NUMBER[mark]))
+    digits = bare[readable].str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+    values = np.full(len(distinct), np.nan)
+    values[readable] = pc.cast(pa.array(digits), pa.float64()).to_numpy(zero_copy_only=False)
+    values[np.asarray(distinct.str.endswith("%"))] /= 100
+    unreadable = ~np.isfinite(values) & ~np.asarray(distinct.str.lower().isin(NOT_A_VALUE))
+    return Parsed(np.where(np.isfinite(values), values, np.nan)[codes], unreadable[codes], mark)
+
+
+def number_share(written: pd.Series) -> float:
+    """The share of the filled cells that are spelled like a number, with either decimal mark."""
+    bare = _undecorated(_filled(written))
+    return float(bare.str.fullmatch(f"({_NUMBER['.']})|({_NUMBER[',']})|[+-]?(?i:inf)").mean()) if len(bare) else 0.0
+
+
+def has_leading_zeros(written: pd.Series) -> bool:
+    """`007` is a code, not a quantity."""
+    return bool(written.str.fullmatch(r"0\d+").any())
+
+
+def date_share(written: pd.Series) -> float:
+    filled = _filled(written)
+    spelled = filled.str.fullmatch(f"({_YEAR_FIRST})|({_YEAR_LAST})|({_NAMED})", case=False)
+    return float(spelled.mean()) if len(filled) else 0.0
+
+
+def dates(table: Table, name: str, trained_day_first: bool | None = None) -> Parsed:
+    codes, distinct = pd.factorize(text(table.frame[name]))
+    year_last = np.asarray(distinct.str.fullmatch(_YEAR_LAST))
+    clear = np.asarray(distinct.str.fullmatch(f"({_YEAR_FIRST})|({_NAMED})|(19|20)\\d{{6}}", case=False))
+    day_first = _day_first(table.name, name, distinct[year_last], trained_day_first)
+    values = np.full(len(distinct), np.nan)
+    values[clear] = _days(distinct[clear], False)
+    values[year_last] = _days(distinct[year_last], bool(day_first))
+    unreadable = np.isnan(values) & ~np.asarray(distinct.str.lower().isin(NOT_A_VALUE))
+    return Parsed(values[codes], unreadable[codes], day_first=day_first)
+
+
+def _days(written: pd.Index, day_first: bool) -> np.ndarray:
+    moments = pd.to_datetime(written, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
+    return ((moments.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(np.float64)
+
+
+def _day_first(place: str, name: str, written: pd.Index, trained: bool | None) -> bool | None:
+    if written.empty:
+        return None
+    first, second = written.str.extract(r"(\d+)\D+(\d+)").astype(int).to_numpy().T
+    days_lead, months_lead = (first > 12).any(), (second > 12).any()
+    if days_lead != months_lead:
+        return bool(days_lead)
+    if not days_lead:
+        if trained is not None or (first == second).all():
+            return trained
+        if written.str.match(r"\d+\.").all():  # nobody puts the month first between dots
+            return True
+    raise InputError(
+        f"{place}, column {name!r}: in dates such as {written[np.argmax(first != second)]!r} it is unclear whether "
+        "the day or the month comes first. Write them as year-month-day."
+    )
+
+
+def _plain_numbers(written: pd.Series) -> np.ndarray | None:
+    """The quick way, for a column that holds only numbers as programs write them, and blanks."""
+    cells = pa.array(written)
+    blank = pc.is_in(cells, pa.array(["", "NA", "?", "NULL", "N/A"], cells.type))
+    try:
+        return pc.cast(pc.if_else(blank, None, cells), pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _finite(values: np.ndarray, decimal: str | None) -> Parsed:
+    infinite = np.isinf(values)
+    return Parsed(np.where(infinite, np.nan, values), infinite, decimal)
+
+
+def _filled(written: pd.Series) -> pd.Series:
+    return written[~written.str.lower().isin(NOT_A_VALUE)]
+
+
+def _undecorated(written: pd.Series | pd.Index) -> pd.Series | pd.Index:
+    bare = written.str.replace(_DECORATION, "", regex=True).str.replace("[\u2212\u2013]", "-", regex=True)
+    return bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+
+
+def _could_be_thousands(written: pd.Series) -> bool:
+    dotted = written[written.str.contains(".", regex=False)]
+    grouped = r"[+-]?[1-9]\d{0,2}\.\d{3}"
+    return len(dotted) > 0 and all(part.str.fullmatch(grouped).all() for part in (dotted[:50], dotted))
+
+
+def _decimal_of(bare: pd.Series | pd.Index) -> str | None:
+    votes = {mark: int(bare.str.fullmatch(pattern).sum()) for mark, pattern in _SURE.items()}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _file_decimal(table: Table) -> str | None:
+    """The decimal mark of the file's numeric columns, if they agree."""
+    heads = (text(table.frame[name][:500]) for name in table.frame.select_dtypes("str").columns[:100])
+    marks = {_decimal_of(_undecorated(head)) for head in heads if number_share(head) > 0.9} - {None}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _open_decimal(table: Table, name: str, bare: pd.Index, trained: str | None) -> str:
+    """The decimal mark of a column whose own values leave it open."""
+    marked = bare[bare.str.fullmatch(r"[+-]?\d{1,3}[.,]\d{3}")]
+    if marked.empty:
+        return "."
+    mark = _file_decimal(table) or trained
+    if mark is None and table.separator != "," and marked.str.contains(",").any():
+        raise InputError(
+            f"{table.name}, column {name!r}: in {marked[0]!r} the comma could mark decimals or thousands. "
+            "Save the column with a decimal point and no thousands separator."
+        )
+    return mark or "."

@@ -1,0 +1,40 @@
+"""The errors that users see as one message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class AutoMLError(Exception):
+    """A run cannot go on. The message gives the cause."""
+
+
+class InputError(AutoMLError, ValueError):
+    """The user's input is wrong. The message gives the place, the finding and the remedy."""
+
+
+class StorageUnavailable(AutoMLError):
+    """The database stayed away for longer than we wait."""
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal ended the command."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.signal_number = signal_number
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known word, or lists them when none is close."""
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    if close:
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    return f"There are: {some(by_folded.values(), 12)}." if by_folded else "There are none."
+
+
+def some(values: Iterable[object], limit: int = 3) -> str:
+    """The first few values, quoted and cut to a readable length."""
+    values = list(values)
+    shown = ", ".join(repr(str(value)[:60]) for value in values[:limit])
+    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"

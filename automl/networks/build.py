@@ -1,0 +1,68 @@
+"""Build the network that a recipe describes. Its outputs are logits, or the standardised target."""
+
+from typing import Any
+
+import numpy as np
+
+from automl.data.dataset import Dataset
+from automl.networks.cost import block_plan, pieces
+from automl.networks.layers import MemberDense, TableFeatures
+from automl.networks.runtime import keras
+from automl.spec.recipe import Recipe, Shape
+
+_POOLING = {"max": keras.layers.MaxPooling2D, "average": keras.layers.AveragePooling2D}
+_QUANTILE_ROWS = 20_000
+
+
+def build(recipe: Recipe, data: Dataset, seed: int) -> keras.Model:
+    """The same recipe, data and seed give the same weights."""
+    keras.utils.set_random_seed(seed)
+    return _image_network(recipe, data.shape) if data.shape.is_image else _table_network(recipe, data)
+
+
+def is_stacked(model: keras.Model) -> bool:
+    """Whether the model holds a network for each fold: (rows, members, columns) to (rows, members, outputs)."""
+    return len(model.outputs[0].shape) == 3
+
+
+def standardised_pixels(shape: Shape) -> tuple[Any, Any]:
+    """An image input, and its pixels with a mean of 0 and a spread of 1."""
+    images = keras.Input(shape.inputs, name="images")
+    return images, keras.layers.Rescaling(1 / shape.pixel_spread, -shape.pixel_mean / shape.pixel_spread)(images)
+
+
+def _image_network(recipe: Recipe, shape: Shape) -> keras.Model:
+    images, x = standardised_pixels(shape)
+    for filters, convolutions, kernel, pool in block_plan(recipe, *shape.inputs[:2]):
+        for remaining in reversed(range(convolutions)):
+            x = keras.layers.Conv2D(filters, kernel, padding="same", use_bias=not recipe.batch_norm)(x)
+            pooling = _POOLING[recipe.pooling](pool) if not remaining and pool != (1, 1) else None
+            if pooling and recipe.pooling == "max":  # first, which leaves a quarter of the work for the rest
+                x = pooling(x)
+            if recipe.batch_norm:
+                x = keras.layers.BatchNormalization(momentum=0.9)(x)
+            x = keras.layers.ReLU()(x)
+            if pooling and recipe.pooling != "max":
+                x = pooling(x)
+    x = keras.layers.Flatten()(x)
+    for width, activation in zip(recipe.width, recipe.activation, strict=True):
+        x = _dropped(keras.layers.Dense(width, activation)(x), recipe.dropout)
+    return keras.Model(images, keras.layers.Dense(shape.outputs)(x))
+
+
+def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
+    shape = data.shape
+    rows = keras.Input((shape.members, *shape.inputs), name="rows")
+    features = TableFeatures(
+        shape.numbers, shape.flags, list(shape.levels), recipe.embedding, recipe.frequency, pieces(recipe, shape)
+    )
+    x = _dropped(features(rows), recipe.input_dropout)
+    training = data.training_rows[0] if shape.members == 1 else np.arange(len(data.inputs))
+    features.adapt(data.inputs[training[:: 1 + len(training) // _QUANTILE_ROWS]])
+    for index, (width, activation) in enumerate(zip(recipe.width, recipe.activation, strict=True)):
+        x = _dropped(keras.layers.Activation(activation)(MemberDense(width, scaled=index == 0)(x)), recipe.dropout)
+    return keras.Model(rows, MemberDense(shape.outputs, last=True)(x))
+
+
+def _dropped(x: Any, rate: float) -> Any:
+    return keras.layers.Dropout(rate)(x) if rate else x

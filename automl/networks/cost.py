@@ -1,0 +1,78 @@
+"""The size of a recipe's network and the work of training it, known without building it."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from automl.spec.recipe import Recipe, Shape
+
+ONE_HOT_LEVELS = 12  # a category with more codes gets a learned embedding
+CATEGORY_SIZE = 8
+WAVES = 16  # of a periodic embedding, for each number
+WAVE_OUTPUTS = 4
+MAX_PIECES = 2048  # of a piecewise embedding, over all numbers
+
+
+class Cost(NamedTuple):
+    parameters: int  # as `keras.Model.count_params` counts them
+    products: int  # multiplications for one row's forward pass
+    values: int  # activations for one row
+    layers: int
+
+
+def block_plan(recipe: Recipe, height: int, width: int) -> Iterator[tuple[int, int, tuple[int, int], tuple[int, int]]]:
+    """Each block's filters, convolutions, kernel and pool, cut down to what is left of the image."""
+    for index, filters in enumerate(recipe.filters):
+        kernel = (min(recipe.kernel_size, height), min(recipe.kernel_size, width))
+        pool = (2 if height >= 4 else 1, 2 if width >= 4 else 1)
+        # At full resolution a second convolution costs the most and adds the least.
+        yield filters, recipe.convolutions if index else 1, kernel, pool
+        height, width = height // pool[0], width // pool[1]
+
+
+def pieces(recipe: Recipe, shape: Shape) -> int:
+    return max(2, min(recipe.bins, MAX_PIECES // max(1, shape.numbers)))
+
+
+def cost(recipe: Recipe, shape: Shape) -> Cost:
+    parts, size = _image_front(recipe, shape) if shape.is_image else _table_front(recipe, shape)
+    for width in (*recipe.width, shape.outputs):
+        parts.append(Cost(shape.members * (size + 1) * width, shape.members * size * width, shape.members * width, 1))
+        size = width
+    return Cost(*map(sum, zip(*parts, strict=True)))
+
+
+def epoch_seconds(recipe: Recipe, shape: Shape, rows: int) -> float:
+    """A first guess for one core, which a worker corrects by what it measures."""
+    size = cost(recipe, shape)
+    augmenting = math.prod(shape.inputs) * (15e-9 if recipe.rotation else 2e-9)
+    per_row = 6 * size.products / 130e9 + size.values * (6e-9 if recipe.dropout else 3e-9) + augmenting
+    per_step = size.layers * 30e-6 + size.parameters * 1.2e-9
+    return 1.07 * (rows * per_row + math.ceil(rows / recipe.batch_size) * per_step) + 2e-3
+
+
+def _image_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:
+    height, width, channels = shape.inputs
+    parts = []
+    for filters, convolutions, kernel, pool in block_plan(recipe, height, width):
+        for _ in range(convolutions):
+            weights, pixels = math.prod(kernel) * channels * filters, height * width
+            parts.append(Cost(weights + filters * (4 if recipe.batch_norm else 1), weights * pixels, pixels * filters, 2))
+            channels = filters
+        height, width = height // pool[0], width // pool[1]
+    return parts, height * width * channels
+
+
+def _table_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:
+    embedded = [count for count in shape.levels if count > ONE_HOT_LEVELS]
+    one_hot = sum(count - 1 for count in shape.levels if count <= ONE_HOT_LEVELS)
+    size = shape.numbers + shape.flags + one_hot + CATEGORY_SIZE * len(embedded)
+    own, shared, values = CATEGORY_SIZE * sum(embedded), 0, 0
+    if recipe.embedding == "periodic":
+        size += shape.numbers * WAVE_OUTPUTS
+        own += shape.numbers * WAVES * (2 + WAVE_OUTPUTS)
+        values = shape.numbers * WAVES
+    elif recipe.embedding == "piecewise":
+        size += shape.numbers * pieces(recipe, shape)
+        shared = 2 * shape.numbers * pieces(recipe, shape)
+    return [Cost(shape.members * (own + size) + shared, 0, shape.members * (values + size), 4)], size

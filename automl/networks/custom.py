@@ -1,0 +1,47 @@
+"""Fit a user's own Keras model between our inputs and our loss."""
+
+from collections.abc import Callable
+from typing import Any
+
+from automl.errors import InputError
+from automl.networks.build import standardised_pixels
+from automl.networks.files import check_needs_no_code
+from automl.networks.layers import TableFeatures
+from automl.networks.runtime import keras
+from automl.spec.recipe import Shape
+
+
+def wrap(build: Callable[[tuple[int, ...], int], Any], shape: Shape) -> keras.Model:
+    """`build(input_shape, outputs)` gets standardised images, or a table's features as one vector a row."""
+    inputs, features = standardised_pixels(shape) if shape.is_image else _table_features(shape)
+    own = build(tuple(features.shape[1:]), shape.outputs)
+    if not isinstance(own, keras.Model):
+        raise InputError(f"build() returned {type(own).__name__}. Return a keras.Model.")
+    try:
+        outputs = own(features)
+    except ValueError as error:
+        raise InputError(f"The model from build() does not take inputs of shape {features.shape}: {error}") from None
+    if getattr(outputs, "shape", None) != (None, shape.outputs):
+        raise InputError(
+            f"The model from build() has outputs of shape {getattr(outputs, 'shape', 'a list')}. End it with "
+            f"Dense(outputs), which is Dense({shape.outputs}) here."
+        )
+    if shape.outputs > 1 and _gives_probabilities(own):
+        outputs = keras.ops.log(keras.ops.maximum(outputs, 1e-30))
+    model = keras.Model(inputs, outputs)
+    check_needs_no_code(model)
+    return model
+
+
+def _table_features(shape: Shape) -> tuple[Any, Any]:
+    rows = keras.Input(shape.inputs, name="rows")
+    features = TableFeatures(shape.numbers, shape.flags, list(shape.levels))(keras.ops.expand_dims(rows, 1))
+    return rows, keras.ops.transpose(keras.ops.squeeze(features, 0))
+
+
+def _gives_probabilities(model: keras.Model) -> bool:
+    last = (getattr(model, "operations", None) or model.layers)[-1]
+    if isinstance(last, keras.Model):
+        return _gives_probabilities(last)
+    squashing = (keras.activations.softmax, keras.activations.sigmoid)
+    return type(last).__name__ in ("Softmax", "Sigmoid") or getattr(last, "activation", None) in squashing

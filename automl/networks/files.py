@@ -1,0 +1,56 @@
+"""Models as `.keras` bytes, which hold an architecture and weights, and never code."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from automl.errors import InputError, some
+from automl.networks import layers
+from automl.networks.runtime import keras
+
+_OUR_LAYERS = {keras.saving.get_registered_name(layer) for layer in (layers.TableFeatures, layers.MemberDense)}
+
+
+def to_bytes(model: keras.Model) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.keras"))
+        return path.read_bytes()
+
+
+def from_bytes(content: bytes) -> keras.Model:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.keras")).write_bytes(content)
+        return load(path)
+
+
+def load(path: Path) -> keras.Model:
+    try:
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except (ValueError, TypeError, KeyError, OSError) as error:
+        raise InputError(f"{path.name} is not a model that loads without running code: {str(error)[:300]}") from None
+
+
+def check_needs_no_code(model: keras.Model) -> None:
+    """Refuse a model that another process could not load from its file alone."""
+    try:
+        foreign = sorted(set(_foreign_parts(keras.saving.serialize_keras_object(model))))
+    except (NotImplementedError, TypeError, ValueError):
+        foreign = [type(layer).__name__ for layer in model.layers if not type(layer).__module__.startswith("keras")]
+    if foreign:
+        raise InputError(
+            f"The model from build() uses {some(foreign)}, and could not be loaded again without that code. Build it "
+            "from Keras's own layers and keras.ops, with Sequential or the functional API."
+        )
+
+
+def _foreign_parts(config: Any) -> Iterator[str]:
+    if isinstance(config, dict):
+        kind, module = config.get("class_name"), config.get("module", "keras")
+        own = str(module).partition(".")[0] == "keras" or config.get("registered_name") in _OUR_LAYERS
+        if kind in ("Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper") or (kind and not own):
+            yield str(config["config"] if kind == "function" else kind)
+        config = list(config.values())
+    if isinstance(config, list | tuple):
+        for part in config:
+            yield from _foreign_parts(part)

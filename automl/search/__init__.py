@@ -1,0 +1,1 @@
+"""Create or resume a study, run its trials within a budget, and choose its final model."""

@@ -1,0 +1,32 @@
+"""All that a worker needs. It travels through a pipe or Dask, and never on a command line."""
+
+import time
+from dataclasses import dataclass, field
+
+from automl.data.dataset import Dataset
+from automl.search.user_code import UserCode
+from automl.store.address import Address
+from automl.store.catalogue import get_study
+from automl.store.database import Database
+from automl.store.study import StoredStudy
+from automl.store.timing import Timing
+
+
+@dataclass(frozen=True)
+class Job:
+    address: Address
+    name: str
+    timing: Timing
+    data: Dataset = field(repr=False)
+    trials: int | None
+    deadline: float | None  # for training, on the clock of `time.time`
+    seconds: float | None  # that the whole command was given
+    earlier_trials: int  # how many the study had when the command began
+    code: UserCode | None = None
+    tensorboard: str | None = None
+
+    def seconds_left(self) -> float:
+        return float("inf") if self.deadline is None else self.deadline - time.time()
+
+    def open_study(self) -> StoredStudy:
+        return get_study(Database(self.address, self.timing), self.name)

@@ -1,0 +1,97 @@
+"""Run Optuna's samplers and pruners in memory, over the stored trials.
+
+A suggestion then costs no database round trip, and reaches the database whole or not at all.
+"""
+
+import warnings
+from collections.abc import Callable, Container, Sequence
+
+import numpy as np
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from automl.spec.choices import as_loss
+from automl.spec.definition import Definition
+from automl.spec.recipe import Params
+
+_RECENT, _BEST = 300, 50  # the trials that are looked at, so that a suggestion's cost levels off
+_STARTUP_TRIALS = 6  # the recipes count among them
+FIRST_PRUNING_STEP = 30  # a step is a percentage of the schedule. Before this, scores rank trials badly
+
+PRUNERS: dict[str, Callable[[], optuna.pruners.BasePruner]] = {
+    "median": lambda: optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=FIRST_PRUNING_STEP, n_min_trials=2),
+    "hyperband": lambda: optuna.pruners.HyperbandPruner(min_resource=10, max_resource=100, reduction_factor=3),
+    "halving": lambda: optuna.pruners.SuccessiveHalvingPruner(min_resource=20, reduction_factor=2),
+    "none": optuna.pruners.NopPruner,
+}
+
+
+class _Mirror(optuna.storages.InMemoryStorage):
+    """Holds one live trial under its real number, and shows it among the given others."""
+
+    def __init__(self, others: Callable[[], Sequence[FrozenTrial]], number: int) -> None:
+        super().__init__()
+        self._others, self._number = others, number
+
+    def get_trial(self, trial_id: int) -> FrozenTrial:
+        trial = super().get_trial(trial_id)
+        trial.number = self._number
+        return trial
+
+    def get_all_trials(
+        self, study_id: int, deepcopy: bool = True, states: Container[TrialState] | None = None
+    ) -> list[FrozenTrial]:
+        own = super().get_all_trials(study_id, deepcopy=False)
+        return [trial for trial in (*self._others(), *own) if states is None or trial.state in states]
+
+
+def derived_seed(*numbers: int) -> int:
+    return int(np.random.SeedSequence(numbers).generate_state(1)[0] >> 1)
+
+
+def ranked(trials: Sequence[FrozenTrial], metric: str) -> list[FrozenTrial]:
+    """The complete trials, best first."""
+    complete = (trial for trial in trials if trial.state == TrialState.COMPLETE)
+    return sorted(complete, key=lambda trial: (as_loss(metric, trial.values[0]), trial.number))
+
+
+def sampling_trial(
+    definition: Definition, trials: Sequence[FrozenTrial], attempt: int, fixed: Params, at_random: bool
+) -> optuna.Trial:
+    """A trial to suggest on. Its seed differs with the number of trials, so that a resumed study goes on."""
+    seed = derived_seed(definition.settings.seed, len(trials), attempt)
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        sampler = optuna.samplers.TPESampler(n_startup_trials=_STARTUP_TRIALS, seed=seed, group=True)
+    others = _looked_at(trials, definition.metric)
+    study = _study(definition, lambda: others, len(trials), optuna.samplers.RandomSampler(seed) if at_random else sampler)
+    study.enqueue_trial(fixed)
+    return study.ask()
+
+
+def pruning_trial(definition: Definition, own: FrozenTrial, trials: Callable[[], Sequence[FrozenTrial]]) -> optuna.Trial:
+    """A trial to report to, with what `own` reported before an interruption."""
+
+    def others() -> list[FrozenTrial]:
+        return [trial for trial in _looked_at(trials(), definition.metric) if trial.number != own.number]
+
+    study = _study(definition, others, own.number, optuna.samplers.RandomSampler(), definition.settings.pruner)
+    reported = {"intermediate_values": own.intermediate_values, "system_attrs": own.system_attrs}
+    study.add_trial(optuna.trial.create_trial(state=TrialState.RUNNING, **reported))  # type: ignore[arg-type]
+    return optuna.Trial(study, 0)
+
+
+def _study(
+    definition: Definition,
+    others: Callable[[], Sequence[FrozenTrial]],
+    number: int,
+    sampler: optuna.samplers.BaseSampler,
+    pruner: str = "none",
+) -> optuna.Study:
+    storage = _Mirror(others, number)
+    storage.create_new_study([optuna.study.StudyDirection[definition.direction.upper()]], "mirror")
+    return optuna.Study("mirror", storage, sampler, PRUNERS[pruner]())
+
+
+def _looked_at(trials: Sequence[FrozenTrial], metric: str) -> list[FrozenTrial]:
+    older = sorted(ranked(trials[:-_RECENT], metric)[:_BEST], key=lambda trial: trial.number)
+    return [trial for trial in (*older, *trials[-_RECENT:]) if trial.state != TrialState.WAITING]

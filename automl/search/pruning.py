@@ -1,0 +1,37 @@
+"""The Keras callback that reports to Optuna and prunes."""
+
+from collections.abc import Callable
+
+import optuna
+
+from automl.networks.runtime import keras
+
+_EVERY = 10  # percent
+
+
+class Pruning(keras.callbacks.Callback):
+    """Reports the validation score at each tenth of the schedule, with the percentage as the step.
+
+    Under a decaying rate, epoch 3 of 5 is not epoch 3 of 50, so trials are compared at like points.
+    """
+
+    def __init__(
+        self,
+        trial: optuna.Trial,
+        metric: str,
+        epochs: int,
+        protected: bool = False,
+        record: Callable[[int, float], None] = lambda step, value: None,
+    ) -> None:
+        super().__init__()
+        self.trial, self.metric, self.epochs, self.protected, self.record = trial, metric, epochs, protected, record
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        before, step = (100 * done // self.epochs // _EVERY * _EVERY for done in (epoch, epoch + 1))
+        if step == before or step in self.trial.storage.get_trial(self.trial._trial_id).intermediate_values:
+            return  # the second case: a resumed trial repeats what it reported after its checkpoint
+        self.trial.report(value := logs[f"val_{self.metric}"], step)
+        hopeless = self.trial.should_prune()
+        self.record(step, value)
+        if hopeless and not self.protected and step < 100 and not self.model.stop_training:
+            raise optuna.TrialPruned

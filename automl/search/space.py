@@ -1,0 +1,115 @@
+"""The search space at work: resolve it for a study, suggest from it, and fit given values into it."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import optuna
+
+from automl.errors import InputError, some
+from automl.search import defaults
+from automl.spec.definition import DataDefinition, Definition
+from automl.spec.options import Settings
+from automl.spec.recipe import REPEATED, Params, Recipe
+from automl.spec.space import PARAMETERS, Dimension, Range, Space, family, nearest
+
+MAX_CELLS = 20_000
+_ARCHITECTURE = ("blocks", "filters", "convolutions", "kernel_size", "pooling", "batch_norm", "depth", "width", "activation", "dropout", "embedding", "frequency", "bins", "input_dropout")
+_NEEDS = {"frequency": ("embedding", "periodic"), "bins": ("embedding", "piecewise")}
+
+
+def resolve_space(settings: Settings, data: DataDefinition, model: str, custom_build: bool) -> Space:
+    """The default space for this kind of data, with the study's own entries in place."""
+    space = dict(defaults.space(data, model))
+    for name in _ARCHITECTURE if custom_build else ():
+        space.pop(name, None)
+    if foreign := [name for name in settings.space if family(name) not in space]:
+        raise InputError(f"This study has no use for {some(foreign)} in its space, only for {some(space, 30)}. Remove it.")
+    if settings.training == "plain":
+        space |= {name: (getattr(Recipe(), name),) for name in defaults.OFF_WHEN_PLAIN if name in space}
+    if settings.sampler == "grid":  # a grid spans only what the study lists
+        _check_grid(settings, custom_build)
+        first = defaults.recipes(data, model)[0]
+        space = {name: (nearest(dimension, _wanted(first, name)),) for name, dimension in space.items()}
+    space |= settings.space
+    for entry in settings.queue:
+        for name, value in entry.items():
+            if family(name) not in space or nearest(_dimension(space, name), value) != value:
+                raise InputError(f"The queue has {name} = {value!r}, which is outside the space. Allow it under [space].")
+    return space
+
+
+def suggest(trial: optuna.trial.BaseTrial, definition: Definition) -> Recipe:
+    """The one place that calls `suggest_*`. What a custom `build` has already suggested stays."""
+    params = dict(trial.params)
+    while name := _next_name(definition, params):
+        dimension = _dimension(definition.space, name)
+        if not isinstance(dimension, Range):
+            params[name] = trial.suggest_categorical(name, dimension)
+        elif PARAMETERS[family(name)].kind is int:
+            params[name] = trial.suggest_int(name, int(dimension.low), int(dimension.high), log=dimension.log)
+        else:
+            params[name] = trial.suggest_float(name, dimension.low, dimension.high, log=dimension.log)
+    return definition.recipe(params)
+
+
+def fitted(definition: Definition, wanted: Mapping[str, Any]) -> Params:
+    """The point of the space that is nearest to the wanted values. `width` stands for every layer's."""
+    params: Params = {}
+    while name := _next_name(definition, params):
+        params[name] = nearest(_dimension(definition.space, name), _wanted(wanted, name))
+    return params
+
+
+def narrowed(definition: Definition, params: Params) -> Params:
+    """The same network with every layer a fifth narrower, as far as the space allows."""
+    sizes = {name: int(value * 0.8) for name, value in params.items() if family(name) in ("width", "filters")}
+    return params | {name: nearest(_dimension(definition.space, name), size) for name, size in sizes.items()}
+
+
+def grid_cells(definition: Definition) -> list[Params]:
+    def complete(params: Params) -> Iterator[Params]:
+        name = _next_name(definition, params)
+        if name is None:
+            yield params
+            return
+        dimension = _dimension(definition.space, name)
+        for value in range(int(dimension.low), int(dimension.high) + 1) if isinstance(dimension, Range) else dimension:
+            yield from complete(params | {name: value})
+
+    cells = list(itertools.islice(complete({}), MAX_CELLS + 1))
+    if len(cells) > MAX_CELLS:
+        raise InputError(f"The grid has more than {MAX_CELLS:,} cells, the limit. List fewer choices, or tie the layers.")
+    return cells
+
+
+def _next_name(definition: Definition, params: Params) -> str | None:
+    """The first parameter that the values so far call for and do not have."""
+    for name in PARAMETERS:
+        if name not in definition.space or (name in _NEEDS and params.get(_NEEDS[name][0]) != _NEEDS[name][1]):
+            continue
+        names = [name]
+        if name in REPEATED:
+            layers = 1 if name in definition.settings.tie else params[REPEATED[name]]
+            names = [f"{name}_{layer}" for layer in range(layers)]
+        if lacking := [each for each in names if each not in params]:
+            return lacking[0]
+    return None
+
+
+def _dimension(space: Space, name: str) -> Dimension:
+    return space[name if name in space else family(name)]
+
+
+def _wanted(values: Mapping[str, Any], name: str) -> Any:
+    if name in values or family(name) in values:
+        return values[name if name in values else family(name)]
+    return getattr(Recipe(), name)
+
+
+def _check_grid(settings: Settings, custom_build: bool) -> None:
+    if custom_build or not settings.space:
+        raise InputError("A grid spans the choices under [space] in a study file, and no custom build(). List some there.")
+    for name, dimension in settings.space.items():
+        if isinstance(dimension, Range) and PARAMETERS[family(name)].kind is float:
+            raise InputError(f"A grid cannot visit every value of the range {name}. List its choices.")

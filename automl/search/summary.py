@@ -1,0 +1,116 @@
+"""What a stored study has to show. Needs the database alone, and no TensorFlow."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from optuna.trial import FrozenTrial, TrialState
+
+from automl.search.mirror import ranked
+from automl.spec.choices import METRICS, as_loss
+from automl.spec.definition import Definition
+from automl.spec.result import Baseline, Result
+from automl.store import artifacts
+from automl.store.leases import ORIGIN
+from automl.store.study import StoredStudy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STATES = {
+    TrialState.COMPLETE: "complete",
+    TrialState.PRUNED: "pruned",
+    TrialState.FAIL: "failed",
+    TrialState.RUNNING: "running",
+    TrialState.WAITING: "waiting",
+}
+_FACTS = ("architecture", "parameters", "seconds", "epochs_trained", "best_epoch")
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    definition: Definition
+    trials: list[FrozenTrial]
+    front: list[FrozenTrial]  # the Pareto front of score and size, smallest first
+    result: Result | None
+    baselines: list[Baseline]
+
+    @classmethod
+    def of(cls, study: StoredStudy) -> "Summary":
+        result, kept = study.result(), study.kept_models()
+        trials = study.trials()  # last, so that it has every trial that the others name
+        front = [trials[model.number] for model in artifacts.pareto_front(kept)]
+        return cls(study.name, study.definition, trials, front, result, study.baselines() or [])
+
+    @property
+    def best(self) -> list[FrozenTrial]:
+        return ranked(self.trials, self.definition.metric)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(trial.state for trial in self.trials)
+        return {name: found[state] for state, name in STATES.items()}
+
+    def remarks(self) -> list[str]:
+        """What a reader must know beside the test score."""
+        result, metric = self.result, self.definition.metric
+        if result is None or metric not in result.test.metrics:
+            return []
+        test, remarks = result.test, []
+        own = as_loss(metric, test.metrics[metric])
+        if winners := [each.name for each in self.baselines if as_loss(metric, each.value) < own]:
+            remarks.append(f"The {' and the '.join(winners)} scored better than this model on the test rows.")
+        if test.interval and test.baseline is not None:
+            worst = max(as_loss(metric, end) for end in test.interval)
+            if worst >= as_loss(metric, test.baseline):
+                remarks.append("This model is not clearly better than guessing without looking at the inputs.")
+        if test.repeated_rows >= max(2, 0.005 * test.rows):
+            rest = "" if test.without_repeated is None else f" Without them, {metric} is {number(test.without_repeated)}."
+            share = test.repeated_rows / test.rows
+            remarks.append(f"{test.repeated_rows:,} test rows ({share:.0%}) have the inputs of a training row.{rest}")
+        if (newer := self.counts["complete"] - result.complete_trials) > 0:
+            remarks.append(f"{newer} more trials have completed since this model was chosen. The run's end chooses again.")
+        return remarks
+
+    def as_json(self) -> dict[str, Any]:
+        def brief(trial: FrozenTrial) -> dict[str, Any]:
+            size = trial.user_attrs.get("parameters")
+            return {"number": trial.number, "value": trial.value, "params": trial.params, "parameters": size}
+
+        result, best = self.result, self.best
+        return {
+            "study": self.name,
+            "metric": self.definition.metric,
+            "direction": self.definition.direction,
+            "trials": self.counts,
+            "best_trial": brief(best[0]) if best else None,
+            "test": result and result.test.model_dump(mode="json"),
+            "classes": list(self.definition.data.target.classes),
+            "model": result and result.blend.model_dump(mode="json") | {"parameters": result.parameters},
+            "baselines": [baseline.model_dump() for baseline in self.baselines],
+            "pareto_front": [brief(trial) for trial in self.front],
+            "notes": [*self.remarks(), *self.definition.data.notes],
+        }
+
+    def frame(self) -> "pd.DataFrame":
+        """One row for each trial."""
+        import pandas as pd
+
+        metrics = [name for name, metric in METRICS.items() if metric.task == self.definition.data.target.task]
+        rows = [
+            {"number": trial.number, "state": STATES[trial.state], "value": trial.value}
+            | {name: trial.user_attrs.get(name) for name in (*_FACTS, *metrics, "error")}
+            | {"origin": trial.system_attrs.get(ORIGIN, "sampled")}
+            for trial in self.trials
+        ]
+        facts = pd.DataFrame(rows, columns=["number", "state", "value", *_FACTS, *metrics, "origin", "error"])
+        params = pd.DataFrame([trial.params for trial in self.trials]).sort_index(axis=1)
+        return facts.join(params, rsuffix="_parameter").convert_dtypes(convert_string=False, convert_floating=False)
+
+
+def number(value: float | None) -> str:
+    """A score with four digits that matter, and never an exponent for everyday sizes."""
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4f}" if 1e-3 <= abs(value) < 10 or not value else f"{value:.4g}"

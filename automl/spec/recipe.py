@@ -1,0 +1,83 @@
+"""What a network is built from: a recipe (the hyperparameters) and the shape of the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from automl.spec.frozen import Frozen
+
+Params = dict[str, Any]
+
+# A parameter of each layer or block, and the parameter that counts them.
+REPEATED = {"width": "depth", "activation": "depth", "filters": "blocks"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One trial's hyperparameters. A default means "off", and stands for a parameter outside the space."""
+
+    width: tuple[int, ...] = ()  # one for each hidden dense layer
+    activation: tuple[str, ...] = ()
+    dropout: float = 0.0
+
+    filters: tuple[int, ...] = ()  # one for each convolution block
+    convolutions: int = 1  # in each block after the first
+    kernel_size: int = 3
+    pooling: str = "max"
+    batch_norm: bool = False
+
+    embedding: str = "none"  # of a table's numbers
+    frequency: float = 0.1
+    bins: int = 16
+    input_dropout: float = 0.0
+
+    learning_rate: float = 1e-3
+    schedule: str = "constant"
+    beta_2: float = 0.999
+    weight_decay: float = 0.0
+    batch_size: int = 32
+    epochs: int = 1
+    label_smoothing: float = 0.0
+
+    shift: int = 0  # pixels
+    rotation: float = 0.0  # degrees
+    flip: bool = False
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> "Recipe":
+        """The recipe that a trial's parameters describe. Tied layers have only the first one's value."""
+        values = {field.name: params[field.name] for field in fields(cls) if field.name in params}
+        for name, count in REPEATED.items():
+            if f"{name}_0" in params and count in params:
+                first = params[f"{name}_0"]
+                values[name] = tuple(params.get(f"{name}_{i}", first) for i in range(params[count]))
+        return cls(**values)
+
+    def architecture(self) -> str:
+        """For example `conv32-conv64-128relu`."""
+        blocks = [f"conv{filters}" for filters in self.filters]
+        layers = [f"{width}{name}" for width, name in zip(self.width, self.activation, strict=True)]
+        return "-".join(blocks + layers) or "custom"
+
+
+class Shape(Frozen):
+    """What a network needs to know about its data.
+
+    An encoded table row is `numbers` scaled numbers, then `flags` values of 0 or 1, then one code for
+    each entry of `levels`. Code 0 is an unknown value.
+    """
+
+    inputs: tuple[int, ...]
+    outputs: int
+    members: int = 1  # networks that train side by side, one for each fold
+
+    numbers: int = 0
+    flags: int = 0
+    levels: tuple[int, ...] = ()
+
+    pixel_mean: float = 0.0
+    pixel_spread: float = 1.0
+
+    @property
+    def is_image(self) -> bool:
+        return len(self.inputs) == 3

@@ -1,0 +1,54 @@
+"""A study's final model and its scores. It holds counts and curves, and no row of the data."""
+
+import json
+
+from automl.spec.frozen import FORMATS, Frozen, check_format
+
+
+class Member(Frozen):
+    trial: int
+    weight: float  # of its outputs. Calibration is part of it, so the weights need not add up to 1
+
+
+class Blend(Frozen):
+    """The final model: a weighted sum of trials' outputs."""
+
+    members: tuple[Member, ...]
+    threshold: float | None = None
+    validation: dict[str, float] = {}  # optimistic, since these rows chose the members
+
+
+class Scores(Frozen):
+    rows: int
+    metrics: dict[str, float]
+    interval: tuple[float, float] | None  # None when these rows leave the metric undefined
+    baseline: float | None
+    confusion: tuple[tuple[int, int, int], ...] = ()  # (actual, predicted, rows), for the cells that have any
+    repeated_rows: int = 0  # rows whose inputs stand in the training rows too
+    without_repeated: float | None = None
+
+
+class Result(Frozen):
+    format: int = FORMATS["result"]
+    complete_trials: int  # that it was chosen from. A result from more trials is the newer one
+    blend: Blend
+    parameters: int
+    test: Scores
+    curves: dict[str, list[float]] = {}  # of the member with the most weight, by epoch
+    layers: tuple[tuple[str, str, int], ...] = ()  # likewise: kind, output size, parameters
+    by_threshold: dict[str, list[float]] = {}  # two classes, on the validation rows
+    residuals: dict[str, list[float]] = {}  # regression, on the test rows, in bands of the prediction
+
+    @classmethod
+    def parse(cls, stored: str) -> "Result":
+        values = json.loads(stored)
+        check_format("result", values["format"])
+        return cls(**values)
+
+
+class Baseline(Frozen):
+    """Another kind of model, scored on the same test rows."""
+
+    name: str
+    value: float
+    training_rows: int

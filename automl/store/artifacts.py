@@ -1,0 +1,143 @@
+"""Models, checkpoints and other bytes in the database, and which models are worth keeping."""
+
+import io
+import json
+import uuid
+from collections.abc import Collection, Iterable
+from typing import Any, BinaryIO, NamedTuple
+
+import sqlalchemy as sql
+from optuna.artifacts.exceptions import ArtifactNotFound
+
+from automl.store import optuna_tables, schema
+from automl.store.database import Database
+
+CANDIDATES = 24  # the best trials, from which the final model is chosen
+CANDIDATE_BYTES = 80 * 2**20
+_LEAST_CANDIDATES = 4  # however large they are
+_PART = 2**23
+
+_artifacts, _parts = schema.artifacts, schema.parts
+
+
+class Kept(NamedTuple):
+    number: int
+    loss: float
+    parameters: int
+    size: int
+
+
+class ArtifactStore:
+    """Optuna's artifact interface over our tables, for the dashboard and `optuna.artifacts`."""
+
+    def __init__(self, database: Database, study: str = "") -> None:
+        self._database, self._study = database, study
+
+    def open_reader(self, artifact_id: str) -> BinaryIO:
+        served = sql.and_(_artifacts.c.artifact == artifact_id, _artifacts.c.kind.in_(["model", "upload"]))
+        content = self._database.read(lambda connection: read(connection, served))
+        if content is None:
+            raise ArtifactNotFound(artifact_id)
+        return io.BytesIO(content)
+
+    def write(self, artifact_id: str, content_body: BinaryIO) -> None:
+        content = content_body.read()
+
+        def replace(connection: sql.Connection) -> None:
+            remove(connection, self._upload(artifact_id))
+            write(connection, self._study, "upload", content, artifact=artifact_id)
+
+        self._database.write(artifact_id, replace)
+
+    def remove(self, artifact_id: str) -> None:
+        self._database.write(artifact_id, lambda connection: remove(connection, self._upload(artifact_id)))
+
+    def _upload(self, artifact_id: str) -> Any:
+        return sql.and_(_artifacts.c.artifact == artifact_id, _artifacts.c.kind == "upload")
+
+
+def of(study: str, kind: str, number: int | None = None) -> Any:
+    """The condition that picks a study's artifact of one kind."""
+    return sql.and_(_artifacts.c.study == study, _artifacts.c.kind == kind, _artifacts.c.number == number)
+
+
+def write(connection: sql.Connection, study: str, kind: str, content: bytes, **columns: Any) -> str:
+    row = {"study": study, "artifact": str(uuid.uuid4()), "kind": kind, "size": len(content)} | columns
+    connection.execute(_artifacts.insert(), row)
+    for part, start in enumerate(range(0, len(content), _PART)):
+        piece = {"study": study, "artifact": row["artifact"], "part": part, "content": content[start : start + _PART]}
+        connection.execute(_parts.insert(), piece)
+    return str(row["artifact"])
+
+
+def read(connection: sql.Connection, condition: Any) -> bytes | None:
+    found = connection.execute(_artifacts.select().where(condition)).first()
+    if found is None:
+        return None
+    query = sql.select(_parts.c.content).where(_parts.c.study == found.study, _parts.c.artifact == found.artifact)
+    return b"".join(connection.scalars(query.order_by(_parts.c.part)))
+
+
+def remove(connection: sql.Connection, condition: Any) -> list[str]:
+    found = connection.execute(sql.select(_artifacts.c.study, _artifacts.c.artifact).where(condition)).all()
+    for study, artifact in found:
+        for table in (_parts, _artifacts):
+            connection.execute(table.delete().where(table.c.study == study, table.c.artifact == artifact))
+    return [artifact for _, artifact in found]
+
+
+def write_model(
+    connection: sql.Connection, study: str, trial_id: int, kept: Kept, model: bytes, validation: bytes
+) -> None:
+    """Store a trial's model, listed on the trial as `optuna.artifacts.upload_artifact` would list it."""
+    write(connection, study, "validation", validation, number=kept.number)
+    artifact = write(connection, study, "model", model, number=kept.number, loss=kept.loss, parameters=kept.parameters)
+    listing = {
+        "artifact_id": artifact,
+        "filename": f"trial-{kept.number}.keras",
+        "mimetype": "application/octet-stream",
+        "encoding": None,
+    }
+    optuna_tables.set_attrs(connection, optuna_tables.system_attrs, trial_id, {f"artifacts:{artifact}": json.dumps(listing)})
+
+
+def kept_models(connection: sql.Connection, study: str) -> list[Kept]:
+    query = sql.select(*_artifacts.c[Kept._fields]).where(_artifacts.c.study == study, _artifacts.c.kind == "model")
+    return sorted((Kept(*row) for row in connection.execute(query)), key=_best_first)
+
+
+def candidates(models: Iterable[Kept]) -> list[Kept]:
+    chosen, size = [], 0
+    for model in sorted(models, key=_best_first)[:CANDIDATES]:
+        size += model.size
+        if size > CANDIDATE_BYTES and len(chosen) >= _LEAST_CANDIDATES:
+            break
+        chosen.append(model)
+    return chosen
+
+
+def pareto_front(models: Iterable[Kept]) -> list[Kept]:
+    """The models that no smaller one matches, smallest first."""
+    front: list[Kept] = []
+    for model in sorted(models, key=lambda model: (model.parameters, model.loss, model.number)):
+        if not front or model.loss < front[-1].loss:
+            front.append(model)
+    return front
+
+
+def worth_keeping(models: Collection[Kept]) -> set[int]:
+    return {model.number for model in (*candidates(models), *pareto_front(models))}
+
+
+def tidy(connection: sql.Connection, study: str, study_id: int, in_use: Collection[int]) -> None:
+    """Remove the models that are neither candidates, on the Pareto front, nor in the stored result."""
+    models = kept_models(connection, study)
+    for number in {model.number for model in models} - worth_keeping(models) - set(in_use):
+        remove(connection, of(study, "validation", number))
+        listings = dict.fromkeys(f"artifacts:{artifact}" for artifact in remove(connection, of(study, "model", number)))
+        trial_id = optuna_tables.trial_id_of(connection, study_id, number)
+        optuna_tables.set_attrs(connection, optuna_tables.system_attrs, trial_id, listings)
+
+
+def _best_first(model: Kept) -> tuple[float, int]:
+    return model.loss, model.number

@@ -1,0 +1,153 @@
+"""The studies of a database: find, list, create, copy and delete them, each all or nothing."""
+
+import json
+import uuid
+from collections import Counter
+from typing import Any, NamedTuple
+
+import sqlalchemy as sql
+from optuna.study import StudyDirection
+from optuna.trial import TrialState
+
+from automl.errors import InputError, did_you_mean
+from automl.spec.definition import Definition, LastRun
+from automl.store import optuna_tables as tables
+from automl.store import presence, schema
+from automl.store.database import Database
+from automl.store.study import StoredStudy
+
+_KEY = "automl:study"  # the system attribute that ties Optuna's study to our rows
+
+
+class Listed(NamedTuple):
+    name: str
+    metric: str | None  # None for another program's study
+    states: Counter[TrialState]
+    best: float | None
+    budget: int | None
+
+
+def find_study(database: Database, name: str) -> StoredStudy | None:
+    return database.read(lambda connection: _find(database, connection, name))
+
+
+def get_study(database: Database, name: str) -> StoredStudy:
+    study = find_study(database, name)
+    if study is None:
+        names = [listed.name for listed in list_studies(database)]
+        raise InputError(f"{database.address} has no study {name!r}. {did_you_mean(name, names)}")
+    return study
+
+
+def create_study(database: Database, name: str, definition: Definition, run: LastRun) -> StoredStudy:
+    """The new study, or the one that another process has just created under this name."""
+
+    def create(connection: sql.Connection) -> StoredStudy:
+        if existing := _find(database, connection, name):
+            return existing
+        _remove_ours(connection, name)
+        key, study_id = str(uuid.uuid4()), tables.create_study(connection, name, definition.direction)
+        attrs = {_KEY: key, "study:metric_names": [definition.metric]}
+        tables.set_attrs(connection, tables.study_system_attrs, study_id, attrs)
+        stored = {"definition": definition.model_dump_json(), "last_run": run.model_dump_json()}
+        connection.execute(schema.studies.insert().values(study=key, name=name, **stored))
+        return StoredStudy(database, name, key, study_id, definition)
+
+    return database.write(name, create)
+
+
+def delete_study(study: StoredStudy) -> None:
+    def delete(connection: sql.Connection) -> None:
+        if _find(study.database, connection, study.name) is None:
+            return
+        if live := presence.live_workers(study, connection):
+            raise InputError(
+                f"{len(live)} workers are running {study.name!r}. Stop them first; a lost one counts as stopped "
+                f"after {study.database.timing.grace:.0f} s."
+            )
+        tables.delete_study(connection, study.study_id)
+        _remove_ours(connection, study.name)
+
+    study.database.write(study.name, delete)
+
+
+def copy_study(study: StoredStudy, destination: Database, name: str) -> None:
+    """Copy one moment of the study. Its unfinished trials go on there from their checkpoints."""
+    key = str(uuid.uuid4())
+
+    def copy(target: sql.Connection, source: sql.Connection) -> None:
+        if existing := _find(destination, target, name):
+            if existing.key == key:
+                return
+            raise InputError(f"{destination.address} already has a study {name!r}. Delete it there, or pass --name.")
+        _remove_ours(target, name)
+        for connection in (source, target):  # each waits while the other works
+            if connection.dialect.name == "postgresql":
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
+        study_id = tables.copy_study(source, study.study_id, target, name)
+        tables.set_attrs(target, tables.study_system_attrs, study_id, {_KEY: key})
+        changes: dict[sql.Table, dict[str, Any]] = {
+            schema.studies: {"name": name},
+            schema.leases: {"worker": None, "token": None},
+            schema.artifacts: {},
+            schema.parts: {},
+        }
+        for table, changed in changes.items():
+            query = table.select().where(table.c.study == study.key).execution_options(yield_per=4)
+            for row in source.execute(query).mappings():
+                target.execute(table.insert(), {**row, "study": key, **changed})
+
+    destination.write(name, lambda target: study.read(lambda source: copy(target, source)))
+
+
+def list_studies(database: Database) -> list[Listed]:
+    def read(connection: sql.Connection) -> list[Listed]:
+        if not sql.inspect(connection).has_table(tables.studies.name):
+            return []
+        studies = connection.execute(tables.studies.select().order_by(tables.studies.c.study_id)).all()
+        return [_listed(connection, *study) for study in studies]
+
+    return database.read(read)
+
+
+def _listed(connection: sql.Connection, study_id: int, name: str) -> Listed:
+    trials, own = tables.trials, tables.trials.c.study_id == study_id
+    counts = connection.execute(sql.select(trials.c.state, sql.func.count()).where(own).group_by(trials.c.state))
+    states = Counter({state: count for state, count in counts})  # noqa: C416 (a result is no mapping)
+    goals = connection.scalars(sql.select(tables.directions.c.direction).where(tables.directions.c.study_id == study_id)).all()
+    extreme = sql.func.max if goals[0] == StudyDirection.MAXIMIZE else sql.func.min
+    query = sql.select(extreme(tables.values.c.value)).join(trials).where(own, trials.c.state == TrialState.COMPLETE)
+    best, ours = connection.scalar(query) if len(goals) == 1 else None, _our_row(connection, study_id, name)
+    if ours is None:
+        return Listed(name, None, states, best, None)
+    budget = json.loads(ours.last_run).get("budget", {}).get("trials")
+    return Listed(name, json.loads(ours.definition).get("metric", "?"), states, best, budget)
+
+
+def _find(database: Database, connection: sql.Connection, name: str) -> StoredStudy | None:
+    if not sql.inspect(connection).has_table(tables.studies.name):
+        return None
+    study_id = connection.scalar(sql.select(tables.studies.c.study_id).where(tables.studies.c.study_name == name))
+    if study_id is None:
+        return None
+    ours = _our_row(connection, study_id, name)
+    if ours is None:
+        raise InputError(f"Another program made the study {name!r}, so automl leaves it alone. Use another name.")
+    return StoredStudy(database, name, ours.study, study_id, Definition.parse(ours.definition))
+
+
+def _our_row(connection: sql.Connection, study_id: int, name: str) -> Any:
+    attrs = tables.study_system_attrs
+    key = connection.scalar(sql.select(attrs.c.value_json).where(attrs.c.study_id == study_id, attrs.c.key == _KEY))
+    if key is None or not sql.inspect(connection).has_table(schema.studies.name):
+        return None
+    # The name too: Optuna's own `copy_study` copies the attribute, and none of our rows.
+    query = schema.studies.select().where(schema.studies.c.study == json.loads(key), schema.studies.c.name == name)
+    return connection.execute(query).first()
+
+
+def _remove_ours(connection: sql.Connection, name: str) -> None:
+    """Remove our rows for a name, which remain when another tool deletes Optuna's part of a study."""
+    for key in connection.scalars(sql.select(schema.studies.c.study).where(schema.studies.c.name == name)).all():
+        for table in schema.BY_STUDY:
+            connection.execute(table.delete().where(table.c.study == key))

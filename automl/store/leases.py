@@ -1,0 +1,194 @@
+"""Claim a trial, write to it while holding it, and finish or release it.
+
+An interrupted trial goes back to WAITING and keeps its number, so it is counted once and the
+dashboard shows one row for it.
+"""
+
+import uuid
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sql
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial, TrialState
+
+from automl.store import artifacts, schema
+from automl.store import optuna_tables as tables
+from automl.store.presence import Presence, live_workers
+from automl.store.study import StoredStudy
+
+ORIGIN = "automl:origin"  # the system attribute that says why a trial was tried
+MAX_DEATHS = 4
+
+_leases = schema.leases
+
+# "spent": the budget is used up. "busy": its rest is running elsewhere. "open": a new trial may start.
+Vacancy = Literal["spent", "busy", "open"]
+
+
+class LeaseLost(Exception):
+    """This worker was taken for dead, and its trial was handed on."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    params: dict[str, Any]
+    distributions: dict[str, BaseDistribution]
+    origin: str = ""  # such as "recipe 2" or "cell 17", which no second trial may have. Empty when sampled
+    user_attrs: dict[str, Any] = field(default_factory=dict)
+
+
+class Model(NamedTuple):
+    loss: float
+    parameters: int
+    content: bytes
+    validation: bytes
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to write to one running trial. Each method raises LeaseLost once that right has gone."""
+
+    study: StoredStudy
+    trial: FrozenTrial  # as it was when claimed
+    token: str
+
+    def set_params(self, proposal: Proposal) -> None:
+        """For a trial that was queued through Optuna, which has none yet."""
+
+        def change(connection: sql.Connection) -> None:
+            connection.execute(tables.params.delete().where(tables.params.c.trial_id == self.trial._trial_id))
+            _describe(connection, self.trial._trial_id, proposal)
+
+        self._write(change)
+
+    def report(self, step: int, value: float, system_attrs: Mapping[str, Any]) -> None:
+        def change(connection: sql.Connection) -> None:
+            tables.set_report(connection, self.trial._trial_id, step, value)
+            tables.set_attrs(connection, tables.system_attrs, self.trial._trial_id, system_attrs)
+
+        self._write(change)
+
+    def checkpoint(self) -> bytes | None:
+        return self.study.artifact("checkpoint", self.trial.number)
+
+    def save_checkpoint(self, content: bytes) -> None:
+        def change(connection: sql.Connection) -> None:
+            artifacts.remove(connection, artifacts.of(self.study.key, "checkpoint", self.trial.number))
+            artifacts.write(connection, self.study.key, "checkpoint", content, number=self.trial.number)
+            connection.execute(_leases.update().where(_of(self.study, self.trial.number)).values(deaths=0))
+
+        self._write(change)
+
+    def release(self) -> None:
+        self._write(lambda connection: _release(self.study, connection, self.trial.number, 0))
+
+    def finish(self, state: TrialState, value: float | None, attrs: Mapping[str, Any], model: Model | None = None) -> None:
+        """The state, the value and the model arrive together or not at all."""
+
+        def change(connection: sql.Connection) -> None:
+            _finish(self.study, connection, self.trial.number, state, value, attrs)
+            if model:
+                kept = artifacts.Kept(self.trial.number, model.loss, model.parameters, len(model.content))
+                artifacts.write_model(connection, self.study.key, self.trial._trial_id, kept, model.content, model.validation)
+                self.study.tidy(connection)
+
+        self._write(change)
+
+    def _write(self, change: Callable[[sql.Connection], None]) -> None:
+        def if_held(connection: sql.Connection) -> None:
+            if connection.scalar(sql.select(_leases.c.token).where(_of(self.study, self.trial.number))) != self.token:
+                raise LeaseLost
+            change(connection)
+
+        self.study.write(if_held)
+
+
+def claim(presence: Presence, budget: int | None, proposal: Proposal | None = None, seen: int = 0) -> Lease | Vacancy:
+    """Take a waiting trial, else start `proposal`, if the budget has room.
+
+    The proposal was made outside the lock, knowing the first `seen` trials. It is turned down, with
+    "open", when a later trial already is that proposal.
+    """
+    study, token = presence.study, str(uuid.uuid4())
+    trials, own = tables.trials, tables.trials.c.study_id == study.study_id
+
+    def change(connection: sql.Connection) -> Lease | Vacancy:
+        number = connection.scalar(sql.select(_leases.c.number).where(_leases.c.token == token))
+        if number is None:  # else an earlier attempt was committed and its answer lost
+            presence.beat(connection)
+            reap(study, connection, presence)
+            counts = connection.execute(sql.select(trials.c.state, sql.func.count()).where(own).group_by(trials.c.state))
+            states = Counter({state: count for state, count in counts})  # noqa: C416 (a result is no mapping)
+            done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
+            if budget is not None and done + states[TrialState.RUNNING] >= budget:
+                return "spent" if done >= budget else "busy"
+            if states[TrialState.WAITING]:
+                waiting = sql.select(sql.func.min(trials.c.number)).where(own, trials.c.state == TrialState.WAITING)
+                number = connection.execute(waiting).scalar_one()
+                tables.set_state(connection, tables.trial_id_of(connection, study.study_id, number), TrialState.RUNNING)
+            elif proposal is None or _is_taken(study, connection, proposal, seen):
+                return "open"
+            else:
+                number = states.total()
+                _describe(connection, tables.create_trial(connection, study.study_id, number), proposal)
+            holder = {"worker": presence.worker, "token": token}
+            if not connection.execute(_leases.update().where(_of(study, number)).values(**holder)).rowcount:
+                connection.execute(_leases.insert().values(study=study.key, number=number, deaths=0, **holder))
+        return Lease(study, tables.read_trials(connection, study.study_id, trials.c.number == number)[0], token)
+
+    return study.write(change)
+
+
+def reap(study: StoredStudy, connection: sql.Connection, presence: Presence | None = None) -> None:
+    """Put the trials of dead workers back to wait, and give up one that keeps killing them."""
+    live = live_workers(study, connection, trust_silence=bool(presence and presence.is_steady))
+    held = _leases.select().where(_leases.c.study == study.key, _leases.c.worker.is_not(None))
+    for lease in connection.execute(held).all():
+        if lease.worker in live:
+            continue
+        if lease.deaths + 1 < MAX_DEATHS:
+            _release(study, connection, lease.number, 1)
+        else:
+            cause = f"Its worker died {MAX_DEATHS} times without a new checkpoint, most likely for lack of memory."
+            _finish(study, connection, lease.number, TrialState.FAIL, None, {"error": cause})
+    workers = schema.workers
+    connection.execute(workers.delete().where(workers.c.study == study.key, workers.c.worker.not_in(live)))
+
+
+def _is_taken(study: StoredStudy, connection: sql.Connection, proposal: Proposal, seen: int) -> bool:
+    later = tables.read_trials(connection, study.study_id, tables.trials.c.number >= seen)
+    return any(trial.params == proposal.params or trial.system_attrs.get(ORIGIN) == proposal.origin for trial in later)
+
+
+def _describe(connection: sql.Connection, trial_id: int, proposal: Proposal) -> None:
+    tables.set_params(connection, trial_id, proposal.params, proposal.distributions)
+    tables.set_attrs(connection, tables.user_attrs, trial_id, proposal.user_attrs)
+    tables.set_attrs(connection, tables.system_attrs, trial_id, {ORIGIN: proposal.origin or None})
+
+
+def _release(study: StoredStudy, connection: sql.Connection, number: int, deaths: int) -> None:
+    tables.set_state(connection, tables.trial_id_of(connection, study.study_id, number), TrialState.WAITING)
+    free = {"worker": None, "token": None, "deaths": _leases.c.deaths + deaths}
+    connection.execute(_leases.update().where(_of(study, number)).values(**free))
+
+
+def _finish(
+    study: StoredStudy,
+    connection: sql.Connection,
+    number: int,
+    state: TrialState,
+    value: float | None,
+    attrs: Mapping[str, Any],
+) -> None:
+    trial_id = tables.trial_id_of(connection, study.study_id, number)
+    tables.set_attrs(connection, tables.user_attrs, trial_id, attrs)
+    tables.set_state(connection, trial_id, state, value)
+    artifacts.remove(connection, artifacts.of(study.key, "checkpoint", number))
+    connection.execute(_leases.delete().where(_of(study, number)))
+
+
+def _of(study: StoredStudy, number: int) -> Any:
+    return sql.and_(_leases.c.study == study.key, _leases.c.number == number)

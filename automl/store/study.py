@@ -1,0 +1,113 @@
+"""One stored study: its definition, its trials, its models and its result."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import optuna
+import sqlalchemy as sql
+from optuna.trial import FrozenTrial
+
+from automl.errors import AutoMLError
+from automl.spec.definition import Definition, LastRun
+from automl.spec.result import Baseline, Result
+from automl.store import artifacts, optuna_tables, schema
+from automl.store.database import Database
+
+T = TypeVar("T")
+
+
+class StoredStudy:
+    def __init__(self, database: Database, name: str, key: str, study_id: int, definition: Definition) -> None:
+        self.database, self.name, self.definition = database, name, definition
+        self.key, self.study_id = key, study_id  # ours, and Optuna's
+        self._trials: list[FrozenTrial] = []
+
+    def read(self, query: Callable[[sql.Connection], T]) -> T:
+        return self.database.read(lambda connection: self._if_present(connection, query))
+
+    def write(self, change: Callable[[sql.Connection], T]) -> T:
+        return self.database.write(self.name, lambda connection: self._if_present(connection, change))
+
+    def trials(self) -> list[FrozenTrial]:
+        """All trials, by number. A finished trial never changes, so it is read only once."""
+        known, number = list(self._trials), optuna_tables.trials.c.number
+        unfinished = [trial.number for trial in known if not trial.state.is_finished()]
+        changed = sql.or_(number >= len(known), number.in_(unfinished))
+        for trial in self.read(lambda connection: optuna_tables.read_trials(connection, self.study_id, changed)):
+            known[trial.number : trial.number + 1] = [trial]
+        self._trials = known
+        return known
+
+    def optuna_study(self) -> optuna.Study:
+        return optuna.load_study(study_name=self.name, storage=self.database.storage)
+
+    def last_run(self) -> LastRun:
+        return LastRun.model_validate_json(self.read(lambda connection: self._get(connection, "last_run")))
+
+    def save_last_run(self, run: LastRun) -> None:
+        self.write(lambda connection: self._set(connection, last_run=run.model_dump_json()))
+
+    def baselines(self) -> list[Baseline] | None:
+        stored = self.read(lambda connection: self._get(connection, "baselines"))
+        return stored and [Baseline(**baseline) for baseline in json.loads(stored)]
+
+    def save_baselines(self, baselines: list[Baseline]) -> None:
+        stored = json.dumps([baseline.model_dump() for baseline in baselines])
+        self.write(lambda connection: self._set(connection, baselines=stored))
+
+    def result(self) -> Result | None:
+        return self.read(self.result_in)
+
+    def result_in(self, connection: sql.Connection) -> Result | None:
+        stored = self._get(connection, "result")
+        return Result.parse(stored) if stored else None
+
+    def save_result(self, result: Result) -> bool:
+        """Store it unless a newer one is there. False when a member has been removed meanwhile: choose again."""
+
+        def save(connection: sql.Connection) -> bool:
+            current = self.result_in(connection)
+            if current and current.complete_trials >= result.complete_trials:
+                return True
+            kept = {model.number for model in artifacts.kept_models(connection, self.key)}
+            if not kept >= {member.trial for member in result.blend.members}:
+                return False
+            self._set(connection, result=result.model_dump_json())
+            self.tidy(connection)
+            return True
+
+        return self.write(save)
+
+    def tidy(self, connection: sql.Connection) -> None:
+        result = self.result_in(connection)
+        artifacts.tidy(connection, self.key, self.study_id, [m.trial for m in result.blend.members] if result else [])
+
+    def kept_models(self) -> list[artifacts.Kept]:
+        """Best first."""
+        return self.read(lambda connection: artifacts.kept_models(connection, self.key))
+
+    def artifact(self, kind: str, number: int | None = None) -> bytes | None:
+        return self.read(lambda connection: artifacts.read(connection, artifacts.of(self.key, kind, number)))
+
+    def save_data(self, content: bytes) -> None:
+        def save(connection: sql.Connection) -> None:
+            artifacts.remove(connection, artifacts.of(self.key, "data"))
+            artifacts.write(connection, self.key, "data", content)
+
+        self.write(save)
+
+    def set_system_attrs(self, attrs: Mapping[str, Any]) -> None:
+        table = optuna_tables.study_system_attrs
+        self.write(lambda connection: optuna_tables.set_attrs(connection, table, self.study_id, attrs))
+
+    def _if_present(self, connection: sql.Connection, work: Callable[[sql.Connection], T]) -> T:
+        if self._get(connection, "study") is None:
+            raise AutoMLError(f"The study {self.name!r} was deleted while it was in use.")
+        return work(connection)
+
+    def _get(self, connection: sql.Connection, column: str) -> Any:
+        return connection.scalar(sql.select(schema.studies.c[column]).where(schema.studies.c.study == self.key))
+
+    def _set(self, connection: sql.Connection, **values: str) -> None:
+        connection.execute(schema.studies.update().where(schema.studies.c.study == self.key).values(**values))

@@ -1,0 +1,153 @@
+"""The compiled part of training: many optimiser steps in one call, on tensors that stay in place.
+
+These are plain graphs. XLA takes a second or more for each model, keeps memory, and is ten times
+slower on convolutions on a CPU.
+"""
+
+import contextlib
+import functools
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from automl.data.dataset import Dataset
+from automl.networks.runtime import keras, tf
+from automl.spec.recipe import Recipe
+from automl.training.augment import augment
+
+_BETA_1 = 0.9
+_EPSILON = 1e-7
+_WARM_UP = 0.1  # of the schedule
+_HALF_PRECISION_LAYERS = (
+    keras.layers.Dense,
+    keras.layers.Conv2D,
+    keras.layers.MaxPooling2D,
+    keras.layers.ReLU,
+    keras.layers.Flatten,
+    keras.layers.Dropout,
+)
+
+
+def resident(array: np.ndarray) -> Any:
+    """The array as a tensor. Aligned memory is used in place, so that all workers share one copy."""
+    if tf.config.get_visible_devices("GPU") or array.ctypes.data % 64 or not array.flags.carray:
+        return tf.constant(array)
+    return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+
+
+def learning_rates(recipe: Recipe, steps: np.ndarray, total: int) -> np.ndarray:
+    """The rate at each of the given steps: constant, or a warm-up and then a decay to zero."""
+    if recipe.schedule == "constant":
+        return np.full(len(steps), recipe.learning_rate, np.float32)
+    done = (steps + 0.5) / total
+    decayed = np.clip((done - _WARM_UP) / (1 - _WARM_UP), 0, 1)
+    falling = 1 - decayed if recipe.schedule == "linear" else (1 + np.cos(math.pi * decayed)) / 2
+    return (recipe.learning_rate * np.minimum(done / _WARM_UP, falling)).astype(np.float32)
+
+
+class Compiled:
+    """A model with its AdamW state, and the graphs that train and evaluate it."""
+
+    def __init__(self, model: keras.Model, data: Dataset, recipe: Recipe, seed: int, half: bool) -> None:
+        self.model, self.recipe, self.seed, self.target = model, recipe, seed, data.target
+        self.is_image, self.half = data.shape.is_image, half
+        self.inputs = resident(data.inputs)
+        regression = data.target.task == "regression"
+        answers = (data.answers - data.target.mean) / data.target.spread if regression else data.answers
+        self.answers = tf.constant(answers, tf.float32 if regression else tf.int32)
+        self.weights = [variable.value for variable in model.trainable_variables]
+        self.decays = [variable.name == "kernel" for variable in model.trainable_variables]
+        self.moments = [tf.Variable(tf.zeros(weight.shape)) for weight in self.weights * 2]
+
+        rows = tf.TensorSpec([None, *model.outputs[0].shape[1:-1]], tf.int32)
+        inputs = tf.TensorSpec(self.inputs.shape, self.inputs.dtype)  # as an argument, it stays out of the graph
+        rates, step = tf.TensorSpec([None], tf.float32), tf.TensorSpec([], tf.int32)
+        self._train = tf.function(self._train_graph, input_signature=[inputs, rows, rates, step], autograph=False)
+        self._evaluate = tf.function(self._evaluate_graph, input_signature=[inputs, rows], autograph=False)
+
+    def train(self, rows: np.ndarray, rates: np.ndarray, first_step: int) -> float:
+        """One step for each rate, on consecutive batches of `rows`. Returns the sum of the rows' losses."""
+        return float(self._train(self.inputs, rows, rates, np.int32(first_step)))
+
+    def evaluate(self, rows: np.ndarray) -> np.ndarray:
+        return self._evaluate(self.inputs, rows).numpy()
+
+    def _evaluate_graph(self, inputs: Any, rows: Any) -> Any:
+        return self.model(tf.cast(tf.gather(inputs, rows), tf.float32), training=False)
+
+    def _train_graph(self, inputs: Any, rows: Any, rates: Any, first_step: Any) -> Any:
+        size = self.recipe.batch_size
+
+        def step(index: Any, total: Any) -> tuple[Any, Any]:
+            batch = rows[index * size : (index + 1) * size]
+            x = tf.cast(tf.gather(inputs, batch), tf.float32)
+            if self.is_image:
+                x = augment(x, self.recipe, tf.stack([self.seed, first_step + index]))
+            with tf.GradientTape() as tape:
+                outputs = tf.cast(self.model(x, training=True), tf.float32)
+                loss = self._loss(tf.gather(self.answers, batch), outputs) + sum(self.model.losses)
+            self._update(tape.gradient(loss, self.weights), rates[index], first_step + index + 1)
+            return index + 1, total + loss * tf.cast(tf.shape(batch)[0], tf.float32)
+
+        with _half_precision(self.model) if self.half else contextlib.nullcontext():
+            return tf.while_loop(lambda index, _: index < tf.size(rates), step, (0, 0.0), parallel_iterations=1)[1]
+
+    def _loss(self, answers: Any, outputs: Any) -> Any:
+        if self.target.task == "regression":
+            return tf.reduce_mean(tf.square(outputs[..., 0] - answers))
+        classes, smoothing = self.target.outputs, self.recipe.label_smoothing
+        wanted = tf.one_hot(answers, classes, 1 - smoothing + smoothing / classes, smoothing / classes)
+        return -classes * tf.reduce_mean(wanted * tf.nn.log_softmax(outputs))
+
+    def _update(self, gradients: list[Any], rate: Any, step: Any) -> None:
+        """Keras's AdamW, as one fused operation for each weight. Only kernels decay."""
+        step, count = tf.cast(step, tf.float32), len(self.weights)
+        powers = tf.pow(_BETA_1, step), tf.pow(self.recipe.beta_2, step)
+        for index, (weight, gradient) in enumerate(zip(self.weights, gradients, strict=True)):
+            if gradient is None:
+                continue
+            gradient = tf.convert_to_tensor(gradient)
+            with tf.control_dependencies([gradient]):
+                if self.recipe.weight_decay and self.decays[index]:
+                    weight.assign(weight * (1 - rate * self.recipe.weight_decay), read_value=False)
+                tf.raw_ops.ResourceApplyAdam(
+                    var=weight.handle,
+                    m=self.moments[index].handle,
+                    v=self.moments[count + index].handle,
+                    beta1_power=powers[0],
+                    beta2_power=powers[1],
+                    lr=rate,
+                    beta1=_BETA_1,
+                    beta2=self.recipe.beta_2,
+                    epsilon=_EPSILON,
+                    grad=gradient,
+                )
+                if constraint := self.model.trainable_variables[index].constraint:
+                    weight.assign(constraint(weight))
+
+
+@functools.cache
+def has_fast_bfloat16() -> bool:
+    """Whether this processor multiplies bfloat16 in hardware. `AUTOML_PRECISION=float32` says no."""
+    info = Path("/proc/cpuinfo")
+    if os.environ.get("AUTOML_PRECISION") == "float32" or not info.exists() or tf.config.get_visible_devices("GPU"):
+        return False
+    return "avx512_bf16" in info.read_text()
+
+
+@contextlib.contextmanager
+def _half_precision(model: keras.Model) -> Iterator[None]:
+    """While the training graph is traced, hidden layers compute in bfloat16. Weights and scores stay float32."""
+    layers = [layer for layer in model.layers[:-1] if isinstance(layer, _HALF_PRECISION_LAYERS)]
+    layers += [layer for layer in model.layers if isinstance(layer, keras.layers.BatchNormalization)]
+    for layer in layers:
+        layer.dtype_policy = "mixed_bfloat16"
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.dtype_policy = "float32"

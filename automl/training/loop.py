@@ -1,0 +1,158 @@
+"""The one training loop: compiled epochs over a real Keras model, with Keras callbacks between them."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from automl.data.dataset import Dataset
+from automl.networks.build import is_stacked
+from automl.networks.runtime import keras
+from automl.spec.choices import as_loss
+from automl.spec.recipe import Recipe
+from automl.training import metrics
+from automl.training.compiled import Compiled, learning_rates
+
+_CALL_SECONDS = 1.5  # a longer epoch is cut into several calls, so that a signal is heard in time
+_VALIDATION_VALUES = 2**19  # input values in one validation batch
+
+
+class Diverged(Exception):
+    """The loss or the predictions are no longer finite."""
+
+
+@dataclass
+class Progress:
+    """Where training stands. With the variables, this is all that a checkpoint needs."""
+
+    step: int = 0
+    loss_sum: float = 0.0  # over the rows of the current epoch
+    seconds: float = 0.0
+    curves: dict[str, list[float]] = field(default_factory=dict)  # one value for each finished epoch
+    best_epoch: int = 0  # counted from 1
+    best_weights: list[np.ndarray] = field(default_factory=list)
+    stopped: bool = False
+
+
+class Training:
+    """One model on its way through its schedule.
+
+    All randomness follows from the seed, the step and the model's variables. So the weights do not
+    depend on where training paused, or on how epochs were cut into calls.
+    """
+
+    def __init__(
+        self, model: keras.Model, data: Dataset, recipe: Recipe, metric: str, seed: int, half: bool = False
+    ) -> None:
+        self.model, self.data, self.recipe, self.metric, self.seed = model, data, recipe, metric, seed
+        self.compiled = Compiled(model, data, recipe, seed, half)
+        self.progress = Progress()
+        self.steps_per_epoch = math.ceil(data.rows_per_epoch / recipe.batch_size)
+        self._steps_per_call = 0
+
+    def run(self, callbacks: Sequence[keras.callbacks.Callback] = (), last_epoch: int | None = None) -> None:
+        """Train from where `progress` stands to the end of the schedule, `last_epoch`, or a callback's stop."""
+        hooks = keras.callbacks.CallbackList(list(callbacks), model=self.model, epochs=self.recipe.epochs, verbose=0)
+        self.model.stop_training = self.progress.stopped
+        self._clock = time.monotonic()
+        hooks.on_train_begin()
+        for epoch in range(self.progress.step // self.steps_per_epoch, last_epoch or self.recipe.epochs):
+            if self.model.stop_training:
+                break
+            hooks.on_epoch_begin(epoch)
+            self._train_epoch(epoch, callbacks)
+            hooks.on_epoch_end(epoch, self._close_epoch())
+        hooks.on_train_end()
+
+    def batches(self, epoch: int) -> np.ndarray:
+        """The epoch's rows in order: (rows,), or (rows, members) for a stacked model."""
+        random = np.random.default_rng([self.seed, epoch])
+        orders = [np.resize(random.permutation(rows), self.data.rows_per_epoch) for rows in self.data.training_rows]
+        return np.stack(orders, axis=1) if is_stacked(self.model) else orders[0]
+
+    def validation_outputs(self) -> np.ndarray:
+        """Each validation row's outputs from the member that did not train on it, fold after fold."""
+        folds = self.data.validation_rows
+        rows = np.stack([np.resize(fold, max(map(len, folds))) for fold in folds], axis=1)
+        size = max(1, min(1024, _VALIDATION_VALUES // (math.prod(self.data.shape.inputs) * len(folds))))
+        chunks = np.split(rows if is_stacked(self.model) else rows[:, 0], range(size, len(rows), size))
+        outputs = np.concatenate([self.compiled.evaluate(chunk) for chunk in chunks]).reshape(*rows.shape, -1)
+        return np.concatenate([outputs[: len(fold), member] for member, fold in enumerate(folds)])
+
+    def scores(self, outputs: np.ndarray, names: Sequence[str] = ()) -> dict[str, float]:
+        """The named validation metrics. Without names, all that apply and the threshold, if one was tuned."""
+        answers, target = self.data.validation_answers, self.data.target
+        predictions = metrics.predictions_of(outputs, target)
+        threshold = metrics.best_threshold(self.metric, answers, predictions, target)
+        if not names:
+            tuned = {} if threshold is None else {"threshold": threshold}
+            return metrics.all_scores(answers, predictions, target, threshold) | tuned
+        return {name: metrics.score(name, answers, predictions, target, threshold) for name in names}
+
+    def _train_epoch(self, epoch: int, callbacks: Sequence[keras.callbacks.Callback]) -> None:
+        progress, size, rows = self.progress, self.recipe.batch_size, self.batches(epoch)
+        start, end = epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch
+        while progress.step < end:
+            steps = np.arange(progress.step, min(end, progress.step + (self._steps_per_call or 8)))
+            rates = learning_rates(self.recipe, steps, self.recipe.epochs * self.steps_per_epoch)
+            began = time.monotonic()
+            chosen = rows[(steps[0] - start) * size : (steps[-1] + 1 - start) * size]
+            progress.loss_sum += self.compiled.train(chosen, rates, progress.step)
+            self._steps_per_call = max(1, int(_CALL_SECONDS * len(steps) / (time.monotonic() - began)))
+            progress.step += len(steps)
+            if not math.isfinite(progress.loss_sum):
+                raise Diverged
+            if progress.step < end:
+                self._count_time()
+                for callback in callbacks:  # directly: a CallbackList may hand batch hooks to another thread
+                    callback.on_train_batch_end(progress.step - start - 1, {})
+
+    def _close_epoch(self) -> dict[str, float]:
+        progress, regression = self.progress, self.data.target.task == "regression"
+        logs = {"loss": progress.loss_sum / self.data.rows_per_epoch}
+        progress.loss_sum = 0.0
+        if len(self.data.validation_answers):
+            outputs = self.validation_outputs()
+            if not np.isfinite(outputs).all():
+                raise Diverged
+            scores = self.scores(outputs, [self.metric, "rmse" if regression else "log_loss"])
+            loss = (scores["rmse"] / self.data.target.spread) ** 2 if regression else scores["log_loss"]
+            logs |= {"val_loss": loss, f"val_{self.metric}": scores[self.metric]}
+        for name, value in logs.items():
+            progress.curves.setdefault(name, []).append(value)
+        self._count_time()
+        return logs
+
+    def _count_time(self) -> None:
+        now = time.monotonic()
+        self.progress.seconds += now - self._clock
+        self._clock = now
+
+
+class EarlyStopping(keras.callbacks.Callback):
+    """Stops after `patience` epochs without a better score, and ends on the best epoch's weights.
+
+    Unlike Keras's own, it keeps its state in `Progress`, where a checkpoint finds it.
+    """
+
+    def __init__(self, training: Training, patience: int | None) -> None:
+        super().__init__()
+        self.training = training
+        # Under a decaying rate the gains come late, so by default only a long drought stops a trial.
+        self.patience = max(5, training.recipe.epochs // 2) if patience is None else patience
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
+        progress = self.training.progress
+        if not progress.best_epoch or self._rank(epoch) < self._rank(progress.best_epoch - 1):
+            progress.best_epoch, progress.best_weights = epoch + 1, self.model.get_weights()
+        elif self.patience and epoch + 1 - progress.best_epoch >= self.patience:
+            self.model.stop_training = progress.stopped = True
+
+    def on_train_end(self, logs: dict[str, float] | None = None) -> None:
+        self.model.set_weights(self.training.progress.best_weights)
+
+    def _rank(self, epoch: int) -> tuple[float, float]:
+        curves, metric = self.training.progress.curves, self.training.metric
+        return as_loss(metric, curves[f"val_{metric}"][epoch]), curves["val_loss"][epoch]
