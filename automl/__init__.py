@@ -1,1 +1,38 @@
+"""Search Keras networks with Optuna. See `optimize`, `load` and `objective`."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from automl.errors import AutoMLError, InputError
+
+if TYPE_CHECKING:
+    from automl.api import Run, load, objective, open_study, optimize
+    from automl.estimators import AutoMLClassifier, AutoMLRegressor
+    from automl.predictor.predictor import Predictor
+
+__all__ = [
+    "AutoMLClassifier",
+    "AutoMLError",
+    "AutoMLRegressor",
+    "InputError",
+    "Predictor",
+    "Run",
+    "load",
+    "objective",
+    "open_study",
+    "optimize",
+]
+
+# Imported on first use, so that `automl --help` answers at once.
+_HOMES = {
+    "AutoMLClassifier": "estimators",
+    "AutoMLRegressor": "estimators",
+    "Predictor": "predictor.predictor",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'automl' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"automl.{_HOMES.get(name, 'api')}"), name)

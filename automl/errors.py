@@ -16,7 +16,7 @@ class StorageUnavailable(AutoMLError):
     """The database stayed away for longer than we wait."""
 
 
-class Stopped(KeyboardInterrupt):
+class Stopped(BaseException):
     """A signal ended the command."""
 
     def __init__(self, signal_number: int) -> None:

@@ -28,7 +28,9 @@ def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         lock = filelock.FileLock(folder.with_suffix(".lock")).acquire()
     except OSError as error:
-        raise InputError(f"Cannot write to {folder.parent}: {error.strerror}. Set AUTOML_CACHE to another folder.") from None
+        raise InputError(
+            f"Cannot write to {folder.parent}: {error.strerror}. Set AUTOML_CACHE to another folder."
+        ) from None
     with lock:
         partial = folder.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)

@@ -59,7 +59,11 @@ def positions(encoding: TableEncoding) -> dict[str, list[int]]:
     numbers, flags, _ = layout(encoding)
     blocks, found = [itertools.count(start) for start in (0, numbers, numbers + flags)], {}
     for column in encoding.columns:
-        sizes = len(column.scales), column.marks_missing + len(column.words), bool(column.levels) + len(column.whole_numbers)
+        sizes = (
+            len(column.scales),
+            column.marks_missing + len(column.words),
+            bool(column.levels) + len(column.whole_numbers),
+        )
         found[column.name] = [next(block) for block, size in zip(blocks, sizes, strict=True) for _ in range(size)]
     return found
 
@@ -144,7 +148,12 @@ def _parts(column: Column, cells: np.ndarray | pd.Categorical) -> dict[str, np.n
     if column.kind == "text":
         return {"length": cells.categories.str.len().to_numpy(np.float64)[cells.codes]}
     moments = pd.DatetimeIndex(pd.to_datetime(np.round(cells * 86_400), unit="s"))
-    calendar = {"month": moments.month, "day": moments.day, "weekday": moments.dayofweek, "hour": moments.hour}
+    calendar = {
+        "month": moments.month,
+        "day": moments.day,
+        "weekday": moments.dayofweek,
+        "hour": moments.hour,
+    }
     return {"value": cells} | {name: part.to_numpy(np.float64) for name, part in calendar.items()}
 
 

@@ -41,13 +41,17 @@ def fit_features(table: Table, target: str, training: np.ndarray, settings: Sett
     for name in table.frame.columns.drop([target, *dropped]):
         kind = forced.get(name) or columns.infer_kind(table.frame[name], training)
         read = None if kind == "id" else columns.read_column(table, name, Column(name=name, kind=kind))
-        if read is None or (kind == "number" and name not in forced and columns.is_row_number(name, read.values[training])):
+        if read is None or (
+            kind == "number" and name not in forced and columns.is_row_number(name, read.values[training])
+        ):
             dropped[name] = "an id: different in every row"
         elif column := encoding.fit_column(read, training, plain):
             fitted.append(column)
             typed.append(read)
         else:
-            dropped[name] = "no value repeats enough" if kind == "category" and len(read.values.categories) > 2 else "constant"
+            dropped[name] = (
+                "no value repeats enough" if kind == "category" and len(read.values.categories) > 2 else "constant"
+            )
         if read is not None:
             notes += columns.check_readable(table.name, read)
     if not fitted:

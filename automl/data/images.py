@@ -17,7 +17,20 @@ from automl.data.files import Table
 from automl.errors import InputError, some
 from automl.spec.encoding import ImageEncoding
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif")
+SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".ppm",
+    ".pgm",
+    ".avif",
+)
 MAX_PIXELS = 120_000_000
 MAX_DECODED_BYTES = 64 * 2**30
 DEFAULT_SIDE = 64
@@ -147,7 +160,9 @@ def decode_once(paths: Sequence[Path], encoding: ImageEncoding) -> Decoded:
 
 def _shape(count: int, encoding: ImageEncoding) -> tuple[int, int, int, int]:
     if count * encoding.height * encoding.width * encoding.channels > MAX_DECODED_BYTES:
-        raise InputError(f"These images would take over {MAX_DECODED_BYTES // 2**30} GiB, the limit. Lower --image-size.")
+        raise InputError(
+            f"These images would take over {MAX_DECODED_BYTES // 2**30} GiB, the limit. Lower --image-size."
+        )
     return count, encoding.height, encoding.width, encoding.channels
 
 

@@ -30,7 +30,9 @@ def check_leaks(columns: Columns, rows: np.ndarray, target: str, answers: np.nda
         if _is_renamed(pd.factorize(cells, use_na_sentinel=False)[0], answer_codes):
             _refuse([name], f"The column {name!r} is the target {target!r} under other names")
         if _error_share(cells, answers if numeric else answer_codes) < _STRONG:
-            notes.append(f"The column {name!r} alone nearly gives the target. Make sure it is known before the answer is.")
+            notes.append(
+                f"The column {name!r} alone nearly gives the target. Make sure it is known before the answer is."
+            )
     return notes if len(notes) <= 2 else []  # many strong columns make an easy table, not a leak
 
 

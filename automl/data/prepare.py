@@ -101,7 +101,9 @@ def prepare(
     answers, test_answers = encode_answers(target, train.answers), encode_answers(target, test.answers)
     if target.classes and (unseen := test_answers >= target.outputs).any():
         if unseen.mean() > 0.5:
-            raise InputError(f"Most test rows have classes that no training row has: {some(set(test.answers.values[unseen]))}.")
+            raise InputError(
+                f"Most test rows have classes that no training row has: {some(set(test.answers.values[unseen]))}."
+            )
         notes.append(f"{unseen.sum():,} test rows have a class that no training row has, and count as errors.")
     fingerprint = encoded.fingerprint | {
         "the target": _digest(answers, test_answers),
@@ -172,7 +174,9 @@ def _encode_table(request: _Request) -> _Encoded:
         f"the column {read.column.name!r}": _digest(read.values[train_rows], other.values[test_rows])
         for read, other in zip(typed, test_typed, strict=True)
     }
-    return _Encoded(fitted, part(rows, typed, train_rows), part(test, test_typed, test_rows), folds, fingerprint, dropped)
+    return _Encoded(
+        fitted, part(rows, typed, train_rows), part(test, test_typed, test_rows), folds, fingerprint, dropped
+    )
 
 
 def _encode_images(request: _Request) -> _Encoded:
@@ -219,7 +223,14 @@ def _shape(encoded: _Encoded, outputs: int, members: int) -> Shape:
     inputs = encoded.train.inputs
     if isinstance(encoded.encoding, TableEncoding):
         numbers, flags, levels = encoding.layout(encoded.encoding)
-        return Shape(inputs=inputs.shape[1:], outputs=outputs, members=members, numbers=numbers, flags=flags, levels=levels)
+        return Shape(
+            inputs=inputs.shape[1:],
+            outputs=outputs,
+            members=members,
+            numbers=numbers,
+            flags=flags,
+            levels=levels,
+        )
     learning = np.flatnonzero(encoded.folds == split.TRAIN_ONLY)
     sample = inputs[learning[:: 1 + len(learning) * inputs[0].size // 5_000_000]].astype(np.float64)
     return Shape(inputs=inputs.shape[1:], outputs=outputs, pixel_mean=sample.mean(), pixel_spread=sample.std() or 1.0)

@@ -96,7 +96,10 @@ def _of_folder(folder: Path) -> tuple[Raw, Raw | None]:
     if test is None or validation is None:
         held = test or validation
         return read(train), read(held) if held else None
-    (files, labels), (more_files, more_labels) = images.labelled_files(train), images.labelled_files(validation)
+    (files, labels), (more_files, more_labels) = (
+        images.labelled_files(train),
+        images.labelled_files(validation),
+    )
     return of_images(str(train), [*labels, *more_labels], files + more_files), read(test)
 
 
@@ -116,7 +119,9 @@ def _of_arrays(inputs: Any, answers: Any) -> Raw:
     answers = np.asarray(answers)
     answers = answers[:, 0] if answers.shape[1:] == (1,) else answers
     if answers.ndim != 1 or len(answers) != len(inputs):
-        raise InputError(f"y must have one value for each of the {len(inputs):,} rows, and has the shape {answers.shape}.")
+        raise InputError(
+            f"y must have one value for each of the {len(inputs):,} rows, and has the shape {answers.shape}."
+        )
     if np.ndim(inputs) > 2:
         return Raw(table_of(pd.DataFrame({LABEL: answers})), LABEL, pixels=pixels_of(inputs))
     frame, name = frame_of(inputs), LABEL

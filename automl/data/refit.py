@@ -26,21 +26,34 @@ def prepare_all_rows(
     values = np.concatenate([each.answers.values for each in rows])
     if isinstance(fitted, ImageEncoding):
         decoded = [_pixels(each.raw, fitted) for each in rows]
-        inputs, values = np.concatenate([d.pixels for d in decoded]), values[np.concatenate([d.readable for d in decoded])]
+        inputs, values = (
+            np.concatenate([d.pixels for d in decoded]),
+            values[np.concatenate([d.readable for d in decoded])],
+        )
     else:
         read = [encoding.read_new_rows(fitted, each.raw.table, compare=False)[0] for each in rows]
-        typed = [column[0]._replace(values=_joined([each.values for each in column])) for column in zip(*read, strict=True)]
+        typed = [
+            column[0]._replace(values=_joined([each.values for each in column])) for column in zip(*read, strict=True)
+        ]
         for column in typed:
             check_readable(rows[0].raw.table.name, column)
         columns = [encoding.fit_column(each, np.arange(len(values)), settings.training == "plain") for each in typed]
         fitted = fitted.model_copy(update={"columns": tuple(filter(None, columns))})
-        inputs = encoding.encode(fitted, (t.values for t, kept in zip(typed, columns, strict=True) if kept), len(values))
+        inputs = encoding.encode(
+            fitted, (t.values for t, kept in zip(typed, columns, strict=True) if kept), len(values)
+        )
         numbers, flags, levels = encoding.layout(fitted)
-        shape = shape.model_copy(update={"inputs": inputs.shape[1:], "numbers": numbers, "flags": flags, "levels": levels})
+        shape = shape.model_copy(
+            update={"inputs": inputs.shape[1:], "numbers": numbers, "flags": flags, "levels": levels}
+        )
 
     old, answers = stored.target, Answers(stored.target.task, values, stored.target.label_type)
     target = fit_target(old.name, answers, None if old.positive is None else old.classes[old.positive], old.cut)[0]
-    changes = {"encoding": fitted, "target": target, "shape": shape.model_copy(update={"outputs": target.outputs})}
+    changes = {
+        "encoding": fitted,
+        "target": target,
+        "shape": shape.model_copy(update={"outputs": target.outputs}),
+    }
     return stored.model_copy(update=changes), inputs, encode_answers(target, answers)
 
 

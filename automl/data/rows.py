@@ -69,9 +69,13 @@ def test_mask(rows: Rows, given_test: Rows | None, settings: Settings) -> np.nda
     if train.groups is not None and test.groups is not None:
         shared = [group for group in pd.Index(train.groups).intersection(test.groups) if isinstance(group, str)]
         if shared:
-            raise InputError(f"The test data shares the groups {some(shared)} with the training data. Keep each in one.")
+            raise InputError(
+                f"The test data shares the groups {some(shared)} with the training data. Keep each in one."
+            )
     if train.times is not None and test.times is not None and test.times.min() <= train.times.max():
-        raise InputError(f"With --time {settings.time}, all test data must be later than the training data, and is not.")
+        raise InputError(
+            f"With --time {settings.time}, all test data must be later than the training data, and is not."
+        )
     return np.zeros(count, bool)
 
 

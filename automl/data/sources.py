@@ -49,7 +49,9 @@ def _digits(local: Path | None) -> Parts:
     from sklearn.datasets import load_digits
 
     if local:
-        raise InputError("digits comes with scikit-learn and takes no --data. For your own data, use a new --study name.")
+        raise InputError(
+            "digits comes with scikit-learn and takes no --data. For your own data, use a new --study name."
+        )
     digits = load_digits()
     return of_images("digits", digits.target, pixels=digits.images[..., None].astype(np.float32)), None
 
@@ -134,7 +136,9 @@ def _hasy_files(copy: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
 def _tfds(name: str, local: Path | None, image_size: int | None) -> Parts:
     def fill(folder: Path) -> None:
         request = json.dumps([name, str(folder), local and str(local), image_size])
-        ended = subprocess.run([sys.executable, "-P", "-m", "automl.data.tfds", request], capture_output=True, text=True)
+        ended = subprocess.run(
+            [sys.executable, "-P", "-m", "automl.data.tfds", request], capture_output=True, text=True
+        )
         if ended.returncode == 2:
             raise InputError(ended.stdout.strip().splitlines()[-1])
         if ended.returncode:

@@ -33,7 +33,14 @@ class Answers(NamedTuple):
         return self._replace(values=self.values[keep])
 
 
-def read_answers(table: Table, name: str, task: Task | None, cut: Cut | None = None, verbatim: bool = False, known: tuple[str, ...] = ()) -> Answers:
+def read_answers(
+    table: Table,
+    name: str,
+    task: Task | None,
+    cut: Cut | None = None,
+    verbatim: bool = False,
+    known: tuple[str, ...] = (),
+) -> Answers:
     """`verbatim` labels, such as the names of folders, are never taken for numbers or missing marks.
 
     Nor are the `known` classes of a trained model.
@@ -70,7 +77,9 @@ def fit_target(name: str, answers: Answers, positive: str | None, cut: Cut | Non
         if known.min() == known.max():
             raise InputError(f"The target {name!r} is {known[0]:g} in every training row. Choose another --target.")
         never_negative = bool(known.min() >= 0)
-        return Target(name=name, task="regression", mean=known.mean(), spread=known.std(), never_negative=never_negative), []
+        return Target(
+            name=name, task="regression", mean=known.mean(), spread=known.std(), never_negative=never_negative
+        ), []
 
     counts = pd.Series(known).value_counts()
     counts = counts[sorted(counts.index, key=_natural_order)]
@@ -132,7 +141,11 @@ def _label_type(cells: pd.Series) -> str:
 
 
 def _natural_order(label: str) -> tuple[float, str, str]:
-    return (int(label) if label.removeprefix("-").isdecimal() and len(label) < 19 else np.inf, label.casefold(), label)
+    return (
+        int(label) if label.removeprefix("-").isdecimal() and len(label) < 19 else np.inf,
+        label.casefold(),
+        label,
+    )
 
 
 def _positive(name: str, counts: pd.Series, wanted: str | None) -> int | None:

@@ -102,7 +102,9 @@ def _prepare(tfds: Any, builder: Any, name: str, local: Path | None) -> None:
         )
     except tfds.download.download_manager.NonMatchingChecksumError:
         origin = f"The files in {local}" if local else "The downloaded files"
-        raise InputError(f"{origin} are not those of {name}: a checksum differs. Give --data a folder with {listed}.") from None
+        raise InputError(
+            f"{origin} are not those of {name}: a checksum differs. Give --data a folder with {listed}."
+        ) from None
     except (requests.RequestException, tfds.download.DownloadError, AssertionError) as error:
         raise InputError(
             f"Could not download {name} ({type(error).__name__}). Get {listed} another way, and pass their folder "

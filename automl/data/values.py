@@ -10,9 +10,37 @@ import pyarrow.compute as pc
 from automl.data.files import Table
 from automl.errors import InputError
 
-MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "?", "-", "--", "\u2013", "\u2014", ".", "#n/a", "<na>", "\\n", "nat")
+MISSING = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "null",
+    "?",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    ".",
+    "#n/a",
+    "<na>",
+    "\\n",
+    "nat",
+)
 # These can be real values of a category, but never of a number or a date.
-NOT_A_VALUE = (*MISSING, "none", "nil", "missing", "unknown", "#value!", "#div/0!", "#num!", "#ref!", "#null!")
+NOT_A_VALUE = (
+    *MISSING,
+    "none",
+    "nil",
+    "missing",
+    "unknown",
+    "#value!",
+    "#div/0!",
+    "#num!",
+    "#ref!",
+    "#null!",
+)
 
 _DECORATION = "[\\s\u00a0\u202f\u2009'\u2019$€£¥₹%]"
 _SURE = {  # numbers that can be read in one way only

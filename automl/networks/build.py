@@ -54,7 +54,12 @@ def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
     shape = data.shape
     rows = keras.Input((shape.members, *shape.inputs), name="rows")
     features = TableFeatures(
-        shape.numbers, shape.flags, list(shape.levels), recipe.embedding, recipe.frequency, pieces(recipe, shape)
+        shape.numbers,
+        shape.flags,
+        list(shape.levels),
+        recipe.embedding,
+        recipe.frequency,
+        pieces(recipe, shape),
     )
     x = _dropped(features(rows), recipe.input_dropout)
     training = data.training_rows[0] if shape.members == 1 else np.arange(len(data.inputs))

@@ -57,7 +57,9 @@ def _image_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:
     for filters, convolutions, kernel, pool in block_plan(recipe, height, width):
         for _ in range(convolutions):
             weights, pixels = math.prod(kernel) * channels * filters, height * width
-            parts.append(Cost(weights + filters * (4 if recipe.batch_norm else 1), weights * pixels, pixels * filters, 2))
+            parts.append(
+                Cost(weights + filters * (4 if recipe.batch_norm else 1), weights * pixels, pixels * filters, 2)
+            )
             channels = filters
         height, width = height // pool[0], width // pool[1]
     return parts, height * width * channels

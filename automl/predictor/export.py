@@ -71,7 +71,9 @@ def write_export(predictor: Predictor, folder: Path, card: str, serving: bool = 
         np.savez(scratch / "probe.npz", inputs=probe, predictions=predictor.predict_encoded(probe))
         checked = subprocess.run([sys.executable, "-P", "-m", __name__, scratch], capture_output=True, text=True)
         if checked.returncode:
-            raise AutoMLError(f"The export does not predict as the study does, and was not kept:\n{checked.stderr[-1500:]}")
+            raise AutoMLError(
+                f"The export does not predict as the study does, and was not kept:\n{checked.stderr[-1500:]}"
+            )
         if folder.exists():
             folder.rename(old)
         new.rename(folder)
@@ -115,9 +117,15 @@ def _probe(encoding: TableEncoding | ImageEncoding) -> np.ndarray:
     """Made-up encoded inputs, so that checking an export needs no data."""
     random = np.random.default_rng(0)
     if isinstance(encoding, ImageEncoding):
-        return random.uniform(0, encoding.white or 1, (8, encoding.height, encoding.width, encoding.channels)).astype("f4")
+        return random.uniform(0, encoding.white or 1, (8, encoding.height, encoding.width, encoding.channels)).astype(
+            "f4"
+        )
     numbers, flags, levels = layout(encoding)
-    blocks = [random.normal(size=(32, numbers)), random.integers(2, size=(32, flags)), random.random((32, len(levels)))]
+    blocks = [
+        random.normal(size=(32, numbers)),
+        random.integers(2, size=(32, flags)),
+        random.random((32, len(levels))),
+    ]
     return np.hstack([*blocks[:2], np.floor(blocks[2] * levels)]).astype(np.float32)
 
 
@@ -127,7 +135,9 @@ def _read_manifest(folder: Path) -> Manifest:
         check_format("export", values["automl_export"])
         return Manifest(**values)
     except (OSError, UnicodeError, json.JSONDecodeError, ValidationError, KeyError, TypeError):
-        raise InputError(f"{folder} is not an export: it has no valid {MANIFEST}. Make one with automl export.") from None
+        raise InputError(
+            f"{folder} is not an export: it has no valid {MANIFEST}. Make one with automl export."
+        ) from None
 
 
 def _verify(scratch: Path) -> None:

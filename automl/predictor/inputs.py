@@ -57,7 +57,14 @@ def _read_images(given: Any, encoding: ImageEncoding, text_encoding: str | None)
     files = [path for path, read in zip(files, readable, strict=True) if read]
     places = [path.relative_to(given).parts for path in files]
     paths, labels = list(map(str, files)), [place[0].strip() if len(place) > 1 else "" for place in places]
-    return Inputs(pixels, np.ones(len(files), bool), table_of(pd.DataFrame({"path": paths}), str(given)), notes, paths, labels)
+    return Inputs(
+        pixels,
+        np.ones(len(files), bool),
+        table_of(pd.DataFrame({"path": paths}), str(given)),
+        notes,
+        paths,
+        labels,
+    )
 
 
 def _listed(table: Table, folder: Path, encoding: ImageEncoding) -> Inputs:
@@ -72,4 +79,6 @@ def _decoded(files: list[Path], encoding: ImageEncoding) -> images.Decoded:
     if encoding.white is None or encoding.channels not in (1, 3):
         raise InputError("This model was trained on arrays that are not plain pixels. Give it arrays like those.")
     decoded = images.decode_all(files, encoding)
-    return decoded if encoding.white == 255 else decoded._replace(pixels=decoded.pixels * np.float32(encoding.white / 255))
+    return (
+        decoded if encoding.white == 255 else decoded._replace(pixels=decoded.pixels * np.float32(encoding.white / 255))
+    )

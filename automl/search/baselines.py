@@ -42,7 +42,9 @@ def score_baselines(definition: Definition, data: Dataset, test: TestSet) -> lis
             model.fit(data.inputs[rows], data.answers[rows])
             held, threshold = data.validation_rows[0], None
             if tunes:
-                threshold = metrics.best_threshold(metric, data.answers[held], _predict(model, data.inputs[held], data), target)
+                threshold = metrics.best_threshold(
+                    metric, data.answers[held], _predict(model, data.inputs[held], data), target
+                )
             value = metrics.score(metric, test.answers, _predict(model, test.inputs, data), target, threshold)
             baselines += [Baseline(name=name, value=value, training_rows=len(rows))] if np.isfinite(value) else []
     return baselines
@@ -58,7 +60,10 @@ def _models(data: Dataset, categories: dict[int, int], rows: int) -> dict[str, A
         "scoring": "loss",
     }
     if not data.target.classes:
-        return {"linear model": make_pipeline(expand, Ridge()), "boosted trees": HistGradientBoostingRegressor(**options)}
+        return {
+            "linear model": make_pipeline(expand, Ridge()),
+            "boosted trees": HistGradientBoostingRegressor(**options),
+        }
     # Its early stopping splits by class, which fails on a very rare one.
     stops = rows >= 200 and np.bincount(data.answers).min() * rows / len(data.answers) >= 10
     return {

@@ -39,15 +39,23 @@ def choose_blend(
 
     leader = next(iter(outputs))
     calibrated = {trial: scale * weight * scales[trial] for trial, weight in weights.items()}
-    ensemble, single = (weighted(each, outputs, answers, target, metric) for each in (calibrated, {leader: scales[leader]}))
+    ensemble, single = (
+        weighted(each, outputs, answers, target, metric) for each in (calibrated, {leader: scales[leader]})
+    )
     # The leader was picked by this very score, which flatters it, so it must win by more than noise.
-    low, high = metrics.interval(metric, answers, metrics.predictions_of(outputs[leader], target), target, single.threshold)
+    low, high = metrics.interval(
+        metric, answers, metrics.predictions_of(outputs[leader], target), target, single.threshold
+    )
     lead = as_loss(metric, ensemble.validation[metric]) - as_loss(metric, single.validation[metric])
     return single if lead > (high - low) / 4 else ensemble
 
 
 def weighted(
-    weights: Mapping[int, float], outputs: Mapping[int, np.ndarray], answers: np.ndarray, target: Target, metric: str
+    weights: Mapping[int, float],
+    outputs: Mapping[int, np.ndarray],
+    answers: np.ndarray,
+    target: Target,
+    metric: str,
 ) -> Blend:
     """The blend with these weights, its threshold and its validation scores."""
     combined = np.asarray(sum(weight * outputs[trial] for trial, weight in weights.items()))
@@ -78,7 +86,9 @@ class _Loss:
         # Rows that are all right would call for an infinite factor, so one is taken to be wrong.
         margin = float(np.ptp(outputs, axis=1).mean()) / len(outputs)
         best = minimize_scalar(
-            lambda scale: self(np.float32(scale) * outputs) + scale * margin / 2, bounds=(0.05, 4), options={"xatol": 0.01}
+            lambda scale: self(np.float32(scale) * outputs) + scale * margin / 2,
+            bounds=(0.05, 4),
+            options={"xatol": 0.01},
         )
         gain = (self(outputs) - self(np.float32(best.x) * outputs)) * len(outputs)
         return float(best.x) if gain > _CALIBRATION_EVIDENCE else 1.0

@@ -19,7 +19,9 @@ def custom_model(code: UserCode, trial: optuna.trial.BaseTrial, shape: Shape) ->
         return custom.wrap(lambda inputs, outputs: code.get("build")(trial, inputs, outputs), shape)
 
 
-def start_training(definition: Definition, data: Dataset, params: Params, number: int, code: UserCode | None) -> Training:
+def start_training(
+    definition: Definition, data: Dataset, params: Params, number: int, code: UserCode | None
+) -> Training:
     """Trial `number` at its first step. The same arguments give the same start on any machine."""
     recipe, seed = definition.recipe(params), derived_seed(definition.settings.seed, number)
     if definition.custom_build and code:

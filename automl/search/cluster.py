@@ -54,7 +54,9 @@ def run_on_cluster(job: Job, address: str, told_to_stop: Callable[[], bool]) -> 
             if job.seconds_left() > 0:
                 stop.set()
             with contextlib.suppress(TimeoutError, distributed.CancelledError):
-                distributed.wait(list(tasks.values()), _STOP_SECONDS + (0 if told_to_stop() else (job.seconds or 0) / 30))
+                distributed.wait(
+                    list(tasks.values()), _STOP_SECONDS + (0 if told_to_stop() else (job.seconds or 0) / 30)
+                )
             stop.set()
 
 

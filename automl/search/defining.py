@@ -39,7 +39,9 @@ def load_data(request: Request) -> Prepared:
 def read_data(request: Request) -> tuple[Raw, Raw | None]:
     settings, run, code = request.settings, request.run, request.code
     if request.stored and run.data and not request.options.data and not Path(run.data).exists():
-        raise InputError(f"The data of {request.name!r} was at {run.data}, which is not here. Pass your copy as --data.")
+        raise InputError(
+            f"The data of {request.name!r} was at {run.data}, which is not here. Pass your copy as --data."
+        )
     if request.data is not None:
         raw, test = read_raw(request.data, settings)
     elif settings.source:
@@ -50,7 +52,9 @@ def read_data(request: Request) -> tuple[Raw, Raw | None]:
         with code.blamed():
             raw, test = read_raw(code.get("data")(), settings, run.encoding)
     else:
-        raise InputError(f"The data of {request.name!r} came from Python and is not stored. Give it again in the same way.")
+        raise InputError(
+            f"The data of {request.name!r} came from Python and is not stored. Give it again in the same way."
+        )
     given_test = run.test_data if request.test_data is None else request.test_data
     return raw, test if given_test is None else read_raw(given_test, settings, run.encoding)[0]
 
@@ -61,7 +65,9 @@ def check_same_data(name: str, stored: DataDefinition, found: DataDefinition) ->
         return
     counts = [f"{each.rows:,} training and {each.test_rows:,} test rows" for each in (found, stored)]
     more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
-    finding = " against ".join(counts) if counts[0] != counts[1] else f"other values in {', '.join(differing[:3])}{more}"
+    finding = (
+        " against ".join(counts) if counts[0] != counts[1] else f"other values in {', '.join(differing[:3])}{more}"
+    )
     raise InputError(
         f"This is not the data that {name!r} was started with: it has {finding}. Pass the original as --data, or "
         "start a new study with --name."
@@ -70,7 +76,9 @@ def check_same_data(name: str, stored: DataDefinition, found: DataDefinition) ->
 
 def check_has_build(request: Request, study: StoredStudy) -> None:
     if study.definition.custom_build and not (request.code and request.code.get("build")):
-        raise InputError(f"{study.name!r} builds its networks in a Python file, which is never stored. Pass its path as --study.")
+        raise InputError(
+            f"{study.name!r} builds its networks in a Python file, which is never stored. Pass its path as --study."
+        )
 
 
 def define(request: Request, prepared: Prepared) -> Definition:
@@ -82,7 +90,9 @@ def define(request: Request, prepared: Prepared) -> Definition:
         fitting = some([name for name, each in METRICS.items() if each.task == task], 10)
         raise InputError(f"{metric} does not score a {task}. Choose from {fitting}, or set --task.")
     if metric in ("roc_auc", "r2") and len(np.unique(prepared.dataset.validation_answers)) < 2:
-        raise InputError(f"All validation rows have the same answer, which leaves {metric} undefined. Choose another metric.")
+        raise InputError(
+            f"All validation rows have the same answer, which leaves {metric} undefined. Choose another metric."
+        )
     if not is_image and (settings.model == "conv" or settings.image_size):
         raise InputError("--model conv and --image-size are for images, and this is a table. Leave them out.")
     model = settings.model or ("conv" if is_image else "dense")
@@ -103,9 +113,19 @@ def define(request: Request, prepared: Prepared) -> Definition:
 
 
 def _check_size(definition: Definition) -> None:
-    least: Params = {"depth": 1, "width": 1, "activation": "relu", "blocks": 6, "filters": 1, "kernel_size": 1, "bins": 2}
+    least: Params = {
+        "depth": 1,
+        "width": 1,
+        "activation": "relu",
+        "blocks": 6,
+        "filters": 1,
+        "kernel_size": 1,
+        "bins": 2,
+    }
     grid = definition.settings.sampler == "grid"
-    points = space.grid_cells(definition) if grid else [space.fitted(definition, least | {"blocks": n}) for n in range(1, 7)]
+    points = (
+        space.grid_cells(definition) if grid else [space.fitted(definition, least | {"blocks": n}) for n in range(1, 7)]
+    )
     smallest = min(cost.cost(definition.recipe(params), definition.data.shape).parameters for params in points)
     if smallest > (definition.settings.max_parameters or smallest):
         raise InputError(

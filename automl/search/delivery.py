@@ -50,18 +50,25 @@ def trial_predictor(request: Request, study: StoredStudy, blend: Blend) -> Predi
         return _retrained(request, study, blend, defining.load_data(request).dataset)
 
 
-def refitted_predictor(request: Request, study: StoredStudy, blend: Blend) -> Predictor:
+def refitted_predictor(request: Request, study: StoredStudy, blend: Blend, newer: bool) -> Predictor:
     """Train every member again on all rows, up to the epoch that was best on validation."""
     defining.check_has_build(request, study)
     definition = study.definition.data
-    if request.options.data and not request.settings.source:  # newer rows, which get an encoding of their own
+    if newer:  # these rows stand alone, and get an encoding of their own
+        request = dataclasses.replace(request, run=request.run.model_copy(update={"test_data": None}))
         definition, inputs, answers = prepare_all_rows(defining.read_data(request), request.settings, definition)
     else:
         prepared = defining.load_data(request)
         inputs = np.concatenate([prepared.dataset.inputs, prepared.test.inputs])
         answers = np.concatenate([prepared.dataset.answers, prepared.test.answers])
     known = answers < definition.target.outputs if definition.target.classes else slice(None)
-    data = Dataset(inputs[known], answers[known], np.full(len(answers), TRAIN_ONLY)[known], definition.shape, definition.target)
+    data = Dataset(
+        inputs[known],
+        answers[known],
+        np.full(len(answers), TRAIN_ONLY)[known],
+        definition.shape,
+        definition.target,
+    )
     return dataclasses.replace(_retrained(request, study, blend, data), encoding=definition.encoding)
 
 

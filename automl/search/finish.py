@@ -40,7 +40,9 @@ def predictor_of(study: StoredStudy, blend: Blend) -> Predictor:
     definition = study.definition
     models = tuple(files.from_bytes(_artifact(study, "model", member.trial)) for member in blend.members)
     weights = tuple(member.weight for member in blend.members)
-    return Predictor(definition.data.encoding, definition.data.target, definition.metric, models, weights, blend.threshold)
+    return Predictor(
+        definition.data.encoding, definition.data.target, definition.metric, models, weights, blend.threshold
+    )
 
 
 def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int) -> Result:
@@ -48,7 +50,10 @@ def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int) -> 
     plain, answers = definition.settings.training == "plain", data.validation_answers
     kept = artifacts.candidates(study.kept_models())[: 1 if plain else None]
     stored = {model.number: read_validation(_artifact(study, "validation", model.number)) for model in kept}
-    outputs, sizes = {n: each[0] for n, each in stored.items()}, {model.number: model.parameters for model in kept}
+    outputs, sizes = (
+        {n: each[0] for n, each in stored.items()},
+        {model.number: model.parameters for model in kept},
+    )
     if plain:
         blend = weighted({kept[0].number: 1.0}, outputs, answers, target, definition.metric)
     else:
@@ -84,7 +89,13 @@ def _layers(model: keras.Model) -> list[tuple[str, str, int]]:
             continue
         activation = getattr(getattr(layer, "activation", None), "__name__", "linear")
         size = " \u00d7 ".join(str(side) for side in layer.output.shape if side)
-        rows.append((type(layer).__name__ + ("" if activation == "linear" else f" ({activation})"), size, layer.count_params()))
+        rows.append(
+            (
+                type(layer).__name__ + ("" if activation == "linear" else f" ({activation})"),
+                size,
+                layer.count_params(),
+            )
+        )
     return rows
 
 

@@ -96,7 +96,9 @@ class _Worker:
         if self.quick_deaths >= _QUICK_DEATHS:
             raise AutoMLError("Workers keep dying as they start, most likely for lack of memory. Lower --workers.")
         self._outcome, sender = multiprocessing.Pipe(duplex=False)
-        self.process = multiprocessing.get_context("fork").Process(target=_work, args=(order, slot, os.getpid(), sender))
+        self.process = multiprocessing.get_context("fork").Process(
+            target=_work, args=(order, slot, os.getpid(), sender)
+        )
         self.process.start()
         sender.close()
 

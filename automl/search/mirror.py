@@ -3,8 +3,10 @@
 A suggestion then costs no database round trip, and reaches the database whole or not at all.
 """
 
+import logging
 import warnings
 from collections.abc import Callable, Container, Sequence
+from typing import Any
 
 import numpy as np
 import optuna
@@ -19,11 +21,17 @@ _STARTUP_TRIALS = 6  # the recipes count among them
 FIRST_PRUNING_STEP = 30  # a step is a percentage of the schedule. Before this, scores rank trials badly
 
 PRUNERS: dict[str, Callable[[], optuna.pruners.BasePruner]] = {
-    "median": lambda: optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=FIRST_PRUNING_STEP, n_min_trials=2),
+    "median": lambda: optuna.pruners.MedianPruner(
+        n_startup_trials=3, n_warmup_steps=FIRST_PRUNING_STEP, n_min_trials=2
+    ),
     "hyperband": lambda: optuna.pruners.HyperbandPruner(min_resource=10, max_resource=100, reduction_factor=3),
     "halving": lambda: optuna.pruners.SuccessiveHalvingPruner(min_resource=20, reduction_factor=2),
     "none": optuna.pruners.NopPruner,
 }
+
+
+_SCRATCH = "automl-scratch"
+logging.getLogger("optuna.storages._in_memory").addFilter(lambda record: _SCRATCH not in record.getMessage())
 
 
 class _Mirror(optuna.storages.InMemoryStorage):
@@ -63,33 +71,33 @@ def sampling_trial(
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         sampler = optuna.samplers.TPESampler(n_startup_trials=_STARTUP_TRIALS, seed=seed, group=True)
     others = _looked_at(trials, definition.metric)
-    study = _study(definition, lambda: others, len(trials), optuna.samplers.RandomSampler(seed) if at_random else sampler)
+    chosen = optuna.samplers.RandomSampler(seed) if at_random else sampler
+    study = scratch_study(definition.direction, _Mirror(lambda: others, len(trials)), sampler=chosen)
     study.enqueue_trial(fixed)
     return study.ask()
 
 
-def pruning_trial(definition: Definition, own: FrozenTrial, trials: Callable[[], Sequence[FrozenTrial]]) -> optuna.Trial:
+def pruning_trial(
+    definition: Definition, own: FrozenTrial, trials: Callable[[], Sequence[FrozenTrial]]
+) -> optuna.Trial:
     """A trial to report to, with what `own` reported before an interruption."""
 
     def others() -> list[FrozenTrial]:
         return [trial for trial in _looked_at(trials(), definition.metric) if trial.number != own.number]
 
-    study = _study(definition, others, own.number, optuna.samplers.RandomSampler(), definition.settings.pruner)
+    study = scratch_study(
+        definition.direction, _Mirror(others, own.number), pruner=PRUNERS[definition.settings.pruner]()
+    )
     reported = {"intermediate_values": own.intermediate_values, "system_attrs": own.system_attrs}
     study.add_trial(optuna.trial.create_trial(state=TrialState.RUNNING, **reported))  # type: ignore[arg-type]
     return optuna.Trial(study, 0)
 
 
-def _study(
-    definition: Definition,
-    others: Callable[[], Sequence[FrozenTrial]],
-    number: int,
-    sampler: optuna.samplers.BaseSampler,
-    pruner: str = "none",
-) -> optuna.Study:
-    storage = _Mirror(others, number)
-    storage.create_new_study([optuna.study.StudyDirection[definition.direction.upper()]], "mirror")
-    return optuna.Study("mirror", storage, sampler, PRUNERS[pruner]())
+def scratch_study(direction: str, storage: optuna.storages.InMemoryStorage | None = None, **parts: Any) -> optuna.Study:
+    """A study in memory, without the log line of `optuna.create_study`."""
+    storage = storage or optuna.storages.InMemoryStorage()
+    storage.create_new_study([optuna.study.StudyDirection[direction.upper()]], _SCRATCH)
+    return optuna.Study(_SCRATCH, storage, **parts)
 
 
 def _looked_at(trials: Sequence[FrozenTrial], metric: str) -> list[FrozenTrial]:

@@ -48,11 +48,16 @@ class Planner:
                 return proposal
         return None
 
-    def complete(self, trials: Sequence[FrozenTrial], fixed: Params, origin: str = "", attempt: int = 0) -> Proposal | None:
+    def complete(
+        self, trials: Sequence[FrozenTrial], fixed: Params, origin: str = "", attempt: int = 0
+    ) -> Proposal | None:
         """Sample what `fixed` leaves open. None when the network is too large, or the user's `build` declines."""
         definition, code, shape = self.definition, self.job.code, self.job.data.shape
         at_random = definition.settings.sampler != "tpe" or attempt >= _TPE_ATTEMPTS
-        trial, limit = mirror.sampling_trial(definition, trials, attempt, fixed, at_random), definition.settings.max_parameters
+        trial, limit = (
+            mirror.sampling_trial(definition, trials, attempt, fixed, at_random),
+            definition.settings.max_parameters,
+        )
         try:
             size = custom_model(code, trial, shape).count_params() if code and definition.custom_build else None
         except optuna.TrialPruned:
@@ -121,11 +126,17 @@ class Planner:
             seconds = max(_SAMPLE_SECONDS, 2 * usual["epochs"] * self._guess(usual))
         wanted, affordable = proposal.params["epochs"], int(seconds / self._guess(proposal.params))
         epochs = nearest(self.definition.space["epochs"], min(wanted, affordable))
-        return replace(proposal, params=proposal.params | {"epochs": epochs}) if least * wanted <= epochs <= affordable else None
+        return (
+            replace(proposal, params=proposal.params | {"epochs": epochs})
+            if least * wanted <= epochs <= affordable
+            else None
+        )
 
     def _shortest(self, proposal: Proposal) -> Proposal:
         epochs = nearest(self.definition.space["epochs"], 1)
-        return self._in_time(proposal, _RECIPE_SHARE, 0) or replace(proposal, params=proposal.params | {"epochs": epochs})
+        return self._in_time(proposal, _RECIPE_SHARE, 0) or replace(
+            proposal, params=proposal.params | {"epochs": epochs}
+        )
 
     def _guess(self, params: Params) -> float:
         return cost.epoch_seconds(self.definition.recipe(params), self.job.data.shape, self.job.data.rows_per_epoch)

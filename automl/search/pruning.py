@@ -24,7 +24,13 @@ class Pruning(keras.callbacks.Callback):
         record: Callable[[int, float], None] = lambda step, value: None,
     ) -> None:
         super().__init__()
-        self.trial, self.metric, self.epochs, self.protected, self.record = trial, metric, epochs, protected, record
+        self.trial, self.metric, self.epochs, self.protected, self.record = (
+            trial,
+            metric,
+            epochs,
+            protected,
+            record,
+        )
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         before, step = (100 * done // self.epochs // _EVERY * _EVERY for done in (epoch, epoch + 1))

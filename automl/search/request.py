@@ -11,7 +11,7 @@ from automl.search.user_code import UserCode
 from automl.spec.definition import Definition, LastRun
 from automl.spec.options import Budget, Options, Settings
 from automl.store.address import Address, parse_address
-from automl.store.catalogue import find_study, list_studies
+from automl.store.catalogue import find_study, get_study, list_studies
 from automl.store.database import Database, check_writable
 from automl.store.study import StoredStudy
 
@@ -32,7 +32,7 @@ class Request:
     test_data: Any = None
 
 
-def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None) -> Request:
+def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None, use_storage: bool = True) -> Request:
     """Reads the storage if it exists, and changes nothing."""
     file = read_study_file(Path(study).expanduser()) if is_study_file(study) else StudyFile(study, Options())
     given = file.options.given() | flags.given()
@@ -40,10 +40,12 @@ def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None)
         given |= {"trials": flags.trials, "timeout": flags.timeout}
     if str(given.get("data")).startswith("tfds:"):
         given["source"] = given.pop("data")
-    options, name = Options(**given), _checked_name(given.get("name") or file.name)
+    options, name = Options(**given), checked_name(given.get("name") or file.name)
     address = parse_address(options.storage)
-    _check_setup(options, address)
-    database = Database.open(address) if not address.path or address.path.exists() else None
+    database = None
+    if use_storage:
+        _check_setup(options, address)
+        database = Database.open(address) if not address.path or address.path.exists() else None
     stored = database and find_study(database, name)
 
     explicit = {key: value for key, value in given.items() if key in Settings.model_fields}
@@ -61,6 +63,22 @@ def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None)
     if stored and file.code and file.code.get("build") and not stored.definition.custom_build:
         raise InputError(f"{name!r} was started without build(). Start a new study with --name.")
     return Request(name, address, stored, settings, options, run, file.code, data, test_data)
+
+
+def stored_study(study: str, storage: str | None) -> StoredStudy:
+    """The stored study of this name, or the one that this study file made."""
+    if is_study_file(study) and Path(study).expanduser().is_file():
+        file = read_study_file(Path(study).expanduser())
+        study, storage = file.options.name or file.name, storage or file.options.storage
+    return get_study(Database.open(parse_address(storage)), study)
+
+
+def for_stored(stored: StoredStudy, study: str, options: Options, data: Any = None, test_data: Any = None) -> Request:
+    """A request that only reads a stored study's data, to train one of its trials again or to report on it."""
+    path, settings = Path(study).expanduser(), stored.definition.settings
+    code = read_study_file(path).code if is_study_file(study) and path.is_file() else None
+    run = _this_run(options, settings, stored.last_run(), data is not None)
+    return Request(stored.name, stored.database.address, stored, settings, options, run, code, data, test_data)
 
 
 def check_same_settings(name: str, definition: Definition, explicit: dict[str, Any]) -> None:
@@ -103,7 +121,9 @@ def _starting_point(study: str, database: Database | None) -> tuple[dict[str, An
 def _this_run(options: Options, settings: Settings, before: LastRun | None, in_memory: bool) -> LastRun:
     if before is None:
         before = LastRun(budget=Budget() if settings.sampler == "grid" else DEFAULT_BUDGET)
-    paths = {key: str(Path(path).expanduser().absolute()) for key in ("data", "test_data") if (path := getattr(options, key))}
+    paths = {
+        key: str(Path(path).expanduser().absolute()) for key in ("data", "test_data") if (path := getattr(options, key))
+    }
     changes: dict[str, Any] = ({"data": None} if in_memory else {}) | paths
     if options.data or options.encoding:
         changes["encoding"] = options.encoding
@@ -115,7 +135,10 @@ def _this_run(options: Options, settings: Settings, before: LastRun | None, in_m
 def _check_setup(options: Options, address: Address) -> None:
     if options.cluster and address.path:
         raise InputError("--cluster needs a storage that every machine can reach, and SQLite is a file. Use Postgres.")
-    for option, module, extra in (("cluster", "distributed", "dask"), ("tensorboard", "tensorboard", "tensorboard")):
+    for option, module, extra in (
+        ("cluster", "distributed", "dask"),
+        ("tensorboard", "tensorboard", "tensorboard"),
+    ):
         if getattr(options, option) and importlib.util.find_spec(module) is None:
             raise InputError(f'--{option} needs an extra. In a clone of automl, run: pip install ".[{extra}]"')
     if options.tensorboard:
@@ -124,7 +147,7 @@ def _check_setup(options: Options, address: Address) -> None:
         check_writable(address.path)
 
 
-def _checked_name(name: str) -> str:
+def checked_name(name: str) -> str:
     if not name.strip() or len(name) > _MAX_NAME or not name.isprintable():
         raise InputError(f"A study's name must be 1 to {_MAX_NAME} printable characters. Choose another.")
     return name

@@ -35,7 +35,9 @@ class Observer(Protocol):
     def note(self, message: str) -> None: ...
 
 
-def optimize(request: Request, observer: Observer, started: float, launcher: Launcher | None = None) -> StoredStudy | None:
+def optimize(
+    request: Request, observer: Observer, started: float, launcher: Launcher | None = None
+) -> StoredStudy | None:
     """`started` is when the timeout began. Returns None for a dry run."""
     options, stored = request.options, request.stored
     try:
@@ -90,7 +92,12 @@ def _create(request: Request, definition: Definition) -> StoredStudy:
 
 
 def _spend(
-    request: Request, study: StoredStudy, prepared: Prepared, observer: Observer, started: float, launcher: Launcher
+    request: Request,
+    study: StoredStudy,
+    prepared: Prepared,
+    observer: Observer,
+    started: float,
+    launcher: Launcher,
 ) -> None:
     options, timeout = request.options, request.run.budget.timeout
     job = Job(

@@ -14,7 +14,22 @@ from automl.spec.recipe import REPEATED, Params, Recipe
 from automl.spec.space import PARAMETERS, Dimension, Range, Space, family, nearest
 
 MAX_CELLS = 20_000
-_ARCHITECTURE = ("blocks", "filters", "convolutions", "kernel_size", "pooling", "batch_norm", "depth", "width", "activation", "dropout", "embedding", "frequency", "bins", "input_dropout")
+_ARCHITECTURE = (
+    "blocks",
+    "filters",
+    "convolutions",
+    "kernel_size",
+    "pooling",
+    "batch_norm",
+    "depth",
+    "width",
+    "activation",
+    "dropout",
+    "embedding",
+    "frequency",
+    "bins",
+    "input_dropout",
+)
 _NEEDS = {"frequency": ("embedding", "periodic"), "bins": ("embedding", "piecewise")}
 
 
@@ -24,7 +39,9 @@ def resolve_space(settings: Settings, data: DataDefinition, model: str, custom_b
     for name in _ARCHITECTURE if custom_build else ():
         space.pop(name, None)
     if foreign := [name for name in settings.space if family(name) not in space]:
-        raise InputError(f"This study has no use for {some(foreign)} in its space, only for {some(space, 30)}. Remove it.")
+        raise InputError(
+            f"This study has no use for {some(foreign)} in its space, only for {some(space, 30)}. Remove it."
+        )
     if settings.training == "plain":
         space |= {name: (getattr(Recipe(), name),) for name in defaults.OFF_WHEN_PLAIN if name in space}
     if settings.sampler == "grid":  # a grid spans only what the study lists
@@ -35,7 +52,9 @@ def resolve_space(settings: Settings, data: DataDefinition, model: str, custom_b
     for entry in settings.queue:
         for name, value in entry.items():
             if family(name) not in space or nearest(_dimension(space, name), value) != value:
-                raise InputError(f"The queue has {name} = {value!r}, which is outside the space. Allow it under [space].")
+                raise InputError(
+                    f"The queue has {name} = {value!r}, which is outside the space. Allow it under [space]."
+                )
     return space
 
 
@@ -79,7 +98,9 @@ def grid_cells(definition: Definition) -> list[Params]:
 
     cells = list(itertools.islice(complete({}), MAX_CELLS + 1))
     if len(cells) > MAX_CELLS:
-        raise InputError(f"The grid has more than {MAX_CELLS:,} cells, the limit. List fewer choices, or tie the layers.")
+        raise InputError(
+            f"The grid has more than {MAX_CELLS:,} cells, the limit. List fewer choices, or tie the layers."
+        )
     return cells
 
 
@@ -109,7 +130,9 @@ def _wanted(values: Mapping[str, Any], name: str) -> Any:
 
 def _check_grid(settings: Settings, custom_build: bool) -> None:
     if custom_build or not settings.space:
-        raise InputError("A grid spans the choices under [space] in a study file, and no custom build(). List some there.")
+        raise InputError(
+            "A grid spans the choices under [space] in a study file, and no custom build(). List some there."
+        )
     for name, dimension in settings.space.items():
         if isinstance(dimension, Range) and PARAMETERS[family(name)].kind is float:
             raise InputError(f"A grid cannot visit every value of the range {name}. List its choices.")

@@ -9,7 +9,7 @@ from optuna.trial import FrozenTrial, TrialState
 from automl.search.mirror import ranked
 from automl.spec.choices import METRICS, as_loss
 from automl.spec.definition import Definition
-from automl.spec.result import Baseline, Result
+from automl.spec.result import Baseline, Result, number
 from automl.store import artifacts
 from automl.store.leases import ORIGIN
 from automl.store.study import StoredStudy
@@ -66,11 +66,15 @@ class Summary:
             if worst >= as_loss(metric, test.baseline):
                 remarks.append("This model is not clearly better than guessing without looking at the inputs.")
         if test.repeated_rows >= max(2, 0.005 * test.rows):
-            rest = "" if test.without_repeated is None else f" Without them, {metric} is {number(test.without_repeated)}."
+            rest = (
+                "" if test.without_repeated is None else f" Without them, {metric} is {number(test.without_repeated)}."
+            )
             share = test.repeated_rows / test.rows
             remarks.append(f"{test.repeated_rows:,} test rows ({share:.0%}) have the inputs of a training row.{rest}")
         if (newer := self.counts["complete"] - result.complete_trials) > 0:
-            remarks.append(f"{newer} more trials have completed since this model was chosen. The run's end chooses again.")
+            remarks.append(
+                f"{newer} more trials have completed since this model was chosen. The run's end chooses again."
+            )
         return remarks
 
     def as_json(self) -> dict[str, Any]:
@@ -107,10 +111,3 @@ class Summary:
         facts = pd.DataFrame(rows, columns=["number", "state", "value", *_FACTS, *metrics, "origin", "error"])
         params = pd.DataFrame([trial.params for trial in self.trials]).sort_index(axis=1)
         return facts.join(params, rsuffix="_parameter").convert_dtypes(convert_string=False, convert_floating=False)
-
-
-def number(value: float | None) -> str:
-    """A score with four digits that matter, and never an exponent for everyday sizes."""
-    if value is None:
-        return ""
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4f}" if 1e-3 <= abs(value) < 10 or not value else f"{value:.4g}"

@@ -37,7 +37,12 @@ def run_trial(job: Job, lease: Lease, params: Params, told_to_stop: Callable[[],
         EarlyStopping(training, definition.settings.patience),
         *_tensorboard(job, lease, training),
         _pruning(lease, training),
-        Checkpoint(training, lease.save_checkpoint, job.timing.checkpoint, lambda: told_to_stop() or _late(job, training)),
+        Checkpoint(
+            training,
+            lease.save_checkpoint,
+            job.timing.checkpoint,
+            lambda: told_to_stop() or _late(job, training),
+        ),
     ]
     try:
         training.run(callbacks)
@@ -72,7 +77,11 @@ def _record(lease: Lease, training: Training) -> None:
 def _effort(training: Training) -> dict[str, Any]:
     progress = training.progress
     trained = len(progress.curves.get("loss", ()))
-    return {"seconds": round(progress.seconds, 3), "epochs_trained": trained, "best_epoch": progress.best_epoch}
+    return {
+        "seconds": round(progress.seconds, 3),
+        "epochs_trained": trained,
+        "best_epoch": progress.best_epoch,
+    }
 
 
 def _pruning(lease: Lease, training: Training) -> Pruning:

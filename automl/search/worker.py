@@ -89,4 +89,6 @@ def _fill_in(lease: Lease, planner: Planner) -> dict[str, object]:
 def _check_failures(trials: Sequence[FrozenTrial]) -> None:
     latest = [trial for trial in trials if trial.state.is_finished()][-FAILURES_IN_A_ROW:]
     if len(latest) == FAILURES_IN_A_ROW and all(trial.state == TrialState.FAIL for trial in latest):
-        raise AutoMLError(f"{FAILURES_IN_A_ROW} trials in a row failed. The last cause:\n{latest[-1].user_attrs.get('error')}")
+        raise AutoMLError(
+            f"{FAILURES_IN_A_ROW} trials in a row failed. The last cause:\n{latest[-1].user_attrs.get('error')}"
+        )

@@ -52,3 +52,16 @@ class Baseline(Frozen):
     name: str
     value: float
     training_rows: int
+
+
+def number(value: float | None) -> str:
+    """A score with four digits that matter, and never an exponent for everyday sizes."""
+    if value is None:
+        return ""
+    return (
+        f"{value:,.0f}"
+        if abs(value) >= 1000
+        else f"{value:.4f}"
+        if 1e-3 <= abs(value) < 10 or not value
+        else f"{value:.4g}"
+    )

@@ -65,7 +65,12 @@ def write(connection: sql.Connection, study: str, kind: str, content: bytes, **c
     row = {"study": study, "artifact": str(uuid.uuid4()), "kind": kind, "size": len(content)} | columns
     connection.execute(_artifacts.insert(), row)
     for part, start in enumerate(range(0, len(content), _PART)):
-        piece = {"study": study, "artifact": row["artifact"], "part": part, "content": content[start : start + _PART]}
+        piece = {
+            "study": study,
+            "artifact": row["artifact"],
+            "part": part,
+            "content": content[start : start + _PART],
+        }
         connection.execute(_parts.insert(), piece)
     return str(row["artifact"])
 
@@ -98,7 +103,9 @@ def write_model(
         "mimetype": "application/octet-stream",
         "encoding": None,
     }
-    optuna_tables.set_attrs(connection, optuna_tables.system_attrs, trial_id, {f"artifacts:{artifact}": json.dumps(listing)})
+    optuna_tables.set_attrs(
+        connection, optuna_tables.system_attrs, trial_id, {f"artifacts:{artifact}": json.dumps(listing)}
+    )
 
 
 def kept_models(connection: sql.Connection, study: str) -> list[Kept]:

@@ -114,7 +114,9 @@ def _listed(connection: sql.Connection, study_id: int, name: str) -> Listed:
     trials, own = tables.trials, tables.trials.c.study_id == study_id
     counts = connection.execute(sql.select(trials.c.state, sql.func.count()).where(own).group_by(trials.c.state))
     states = Counter({state: count for state, count in counts})  # noqa: C416 (a result is no mapping)
-    goals = connection.scalars(sql.select(tables.directions.c.direction).where(tables.directions.c.study_id == study_id)).all()
+    goals = connection.scalars(
+        sql.select(tables.directions.c.direction).where(tables.directions.c.study_id == study_id)
+    ).all()
     extreme = sql.func.max if goals[0] == StudyDirection.MAXIMIZE else sql.func.min
     query = sql.select(extreme(tables.values.c.value)).join(trials).where(own, trials.c.state == TrialState.COMPLETE)
     best, ours = connection.scalar(query) if len(goals) == 1 else None, _our_row(connection, study_id, name)

@@ -85,14 +85,18 @@ class Lease:
     def release(self) -> None:
         self._write(lambda connection: _release(self.study, connection, self.trial.number, 0))
 
-    def finish(self, state: TrialState, value: float | None, attrs: Mapping[str, Any], model: Model | None = None) -> None:
+    def finish(
+        self, state: TrialState, value: float | None, attrs: Mapping[str, Any], model: Model | None = None
+    ) -> None:
         """The state, the value and the model arrive together or not at all."""
 
         def change(connection: sql.Connection) -> None:
             _finish(self.study, connection, self.trial.number, state, value, attrs)
             if model:
                 kept = artifacts.Kept(self.trial.number, model.loss, model.parameters, len(model.content))
-                artifacts.write_model(connection, self.study.key, self.trial._trial_id, kept, model.content, model.validation)
+                artifacts.write_model(
+                    connection, self.study.key, self.trial._trial_id, kept, model.content, model.validation
+                )
                 self.study.tidy(connection)
 
         self._write(change)
@@ -120,7 +124,9 @@ def claim(presence: Presence, budget: int | None, proposal: Proposal | None = No
         if number is None:  # else an earlier attempt was committed and its answer lost
             presence.beat(connection)
             reap(study, connection, presence)
-            counts = connection.execute(sql.select(trials.c.state, sql.func.count()).where(own).group_by(trials.c.state))
+            counts = connection.execute(
+                sql.select(trials.c.state, sql.func.count()).where(own).group_by(trials.c.state)
+            )
             states = Counter({state: count for state, count in counts})  # noqa: C416 (a result is no mapping)
             done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
             if budget is not None and done + states[TrialState.RUNNING] >= budget:

@@ -19,7 +19,11 @@ from optuna.trial import FrozenTrial, TrialState
 
 _tables = models.BaseModel.metadata.tables
 studies, trials, directions = _tables["studies"], _tables["trials"], _tables["study_directions"]
-params, values, reports = _tables["trial_params"], _tables["trial_values"], _tables["trial_intermediate_values"]
+params, values, reports = (
+    _tables["trial_params"],
+    _tables["trial_values"],
+    _tables["trial_intermediate_values"],
+)
 user_attrs, system_attrs = _tables["trial_user_attributes"], _tables["trial_system_attributes"]
 study_user_attrs, study_system_attrs = _tables["study_user_attributes"], _tables["study_system_attributes"]
 
@@ -48,13 +52,22 @@ def copy_study(source: sql.Connection, study_id: int, destination: sql.Connectio
     def rows(table: sql.Table, condition: Any) -> list[dict[str, Any]]:
         key = next(iter(table.primary_key))
         found = source.execute(table.select().where(condition).order_by(key)).mappings()
-        return [{column: value for column, value in row.items() if column != key.name or table is trials} for row in found]
+        return [
+            {column: value for column, value in row.items() if column != key.name or table is trials} for row in found
+        ]
 
     new_id, new_trial_ids = _insert(destination, studies, study_name=name), {}
     for table in _OF_STUDY:
-        _insert_all(destination, table, [row | {"study_id": new_id} for row in rows(table, table.c.study_id == study_id)])
+        _insert_all(
+            destination,
+            table,
+            [row | {"study_id": new_id} for row in rows(table, table.c.study_id == study_id)],
+        )
     for row in rows(trials, trials.c.study_id == study_id):
-        old_id, state = row.pop("trial_id"), TrialState.WAITING if row["state"] == TrialState.RUNNING else row["state"]
+        old_id, state = (
+            row.pop("trial_id"),
+            TrialState.WAITING if row["state"] == TrialState.RUNNING else row["state"],
+        )
         new_trial_ids[old_id] = _insert(destination, trials, **row | {"study_id": new_id, "state": state})
     own = sql.select(trials.c.trial_id).where(trials.c.study_id == study_id)
     for table in _OF_TRIAL:
@@ -97,7 +110,9 @@ def read_trials(connection: sql.Connection, study_id: int, condition: Any = True
 
 
 def create_trial(connection: sql.Connection, study_id: int, number: int) -> int:
-    return _insert(connection, trials, study_id=study_id, number=number, state=TrialState.RUNNING, datetime_start=_now())
+    return _insert(
+        connection, trials, study_id=study_id, number=number, state=TrialState.RUNNING, datetime_start=_now()
+    )
 
 
 def trial_id_of(connection: sql.Connection, study_id: int, number: int) -> int:
@@ -106,7 +121,10 @@ def trial_id_of(connection: sql.Connection, study_id: int, number: int) -> int:
 
 
 def set_params(
-    connection: sql.Connection, trial_id: int, chosen: Mapping[str, Any], distributions: Mapping[str, BaseDistribution]
+    connection: sql.Connection,
+    trial_id: int,
+    chosen: Mapping[str, Any],
+    distributions: Mapping[str, BaseDistribution],
 ) -> None:
     rows = [
         {
@@ -132,7 +150,14 @@ def set_state(connection: sql.Connection, trial_id: int, state: TrialState, valu
 def set_report(connection: sql.Connection, trial_id: int, step: int, value: float) -> None:
     stored, kind = models.TrialIntermediateValueModel.intermediate_value_to_stored_repr(value)
     connection.execute(reports.delete().where(reports.c.trial_id == trial_id, reports.c.step == step))
-    _insert(connection, reports, trial_id=trial_id, step=step, intermediate_value=stored, intermediate_value_type=kind)
+    _insert(
+        connection,
+        reports,
+        trial_id=trial_id,
+        step=step,
+        intermediate_value=stored,
+        intermediate_value_type=kind,
+    )
 
 
 def set_attrs(connection: sql.Connection, table: sql.Table, owner_id: int, attrs: Mapping[str, Any]) -> None:

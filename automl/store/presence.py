@@ -51,7 +51,9 @@ class Presence:
         now = self.study.database.now(connection)
         if not connection.execute(_workers.update().where(self._own()).values(heartbeat=now)).rowcount:
             process = {"machine": _machine(), "pid": os.getpid(), "started": psutil.Process().create_time()}
-            connection.execute(_workers.insert().values(worker=self.worker, study=self.study.key, heartbeat=now, **process))
+            connection.execute(
+                _workers.insert().values(worker=self.worker, study=self.study.key, heartbeat=now, **process)
+            )
         if time.time() - self._last_beat > self._timing.grace / 2:
             self._steady_from = time.time() + self._timing.grace / 2
         self._last_beat = time.time()
@@ -86,7 +88,10 @@ def _machine() -> str:
     """The same for exactly those processes that can see one another's process ids."""
     marks = [socket.gethostname()]
     try:
-        marks += [Path("/proc/sys/kernel/random/boot_id").read_text(), str(Path("/proc/self/ns/pid").readlink())]
+        marks += [
+            Path("/proc/sys/kernel/random/boot_id").read_text(),
+            str(Path("/proc/self/ns/pid").readlink()),
+        ]
     except OSError:
         marks.append(str(uuid.getnode()))
     return hashlib.sha256("\n".join(marks).encode()).hexdigest()[:32]

@@ -1,7 +1,7 @@
 """One stored study: its definition, its trials, its models and its result."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import optuna
@@ -96,10 +96,6 @@ class StoredStudy:
             artifacts.write(connection, self.key, "data", content)
 
         self.write(save)
-
-    def set_system_attrs(self, attrs: Mapping[str, Any]) -> None:
-        table = optuna_tables.study_system_attrs
-        self.write(lambda connection: optuna_tables.set_attrs(connection, table, self.study_id, attrs))
 
     def _if_present(self, connection: sql.Connection, work: Callable[[sql.Connection], T]) -> T:
         if self._get(connection, "study") is None:

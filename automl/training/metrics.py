@@ -84,12 +84,17 @@ def interval(
     per_row = _per_row(metric, answers, predictions, target, threshold)
     value, rows = _aggregate(metric, answers, per_row, target), len(answers)
     if metric == "accuracy" and units is None:
-        middle, reach = value + _Z**2 / (2 * rows), _Z * np.sqrt(value * (1 - value) / rows + (_Z / (2 * rows)) ** 2)
+        middle, reach = (
+            value + _Z**2 / (2 * rows),
+            _Z * np.sqrt(value * (1 - value) / rows + (_Z / (2 * rows)) ** 2),
+        )
         return float((middle - reach) / (1 + _Z**2 / rows)), float(min(1, (middle + reach) / (1 + _Z**2 / rows)))
 
     random = np.random.default_rng(0)
     draws = int(np.clip(1e7 / per_row.size, 50, _DRAWS))
-    values = [_aggregate(metric, answers[drawn], per_row[drawn], target) for drawn in _draws(rows, units, draws, random)]
+    values = [
+        _aggregate(metric, answers[drawn], per_row[drawn], target) for drawn in _draws(rows, units, draws, random)
+    ]
     values = [drawn for drawn in values if np.isfinite(drawn)] or [value]
     if draws < _DRAWS:  # too few draws for their tails, and so many rows that the score is normal
         reach = _Z * float(np.std(values, ddof=1))

@@ -1,0 +1,183 @@
+"""The Python interface. Each function imports what it needs, so that `load` needs no Optuna."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import logging
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from automl.errors import InputError
+from automl.spec.options import Options, parse_options
+
+if TYPE_CHECKING:
+    import keras
+    import numpy as np
+    import optuna
+    import pandas as pd
+
+    from automl.predictor.predictor import Predictor
+    from automl.search.request import Request
+    from automl.spec.choices import ExportFormat
+    from automl.spec.definition import Definition
+    from automl.store.artifacts import ArtifactStore
+    from automl.store.study import StoredStudy
+
+PathLike = str | os.PathLike[str]
+
+_log = logging.getLogger("automl")
+
+
+def optimize(study: PathLike | None = None, data: Any = None, **options: Any) -> Run:
+    """Create or resume a study. Takes the options of `automl optimize` and the keys of a study file.
+
+    `data` and `test_data` are each a path, a DataFrame or `(X, y)`. Without `study`, a new study is
+    named after the present time. Notes on the data go to the logger `automl`.
+    """
+    started = time.time()
+    from automl.search import run
+
+    name = study or f"study-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
+    request = _request(name, data, options)
+    if request.options.dry_run:
+        raise InputError("dry_run stores no study to return. Use it on the command line.")
+    stored = run.optimize(request, _Logging(), started)
+    assert stored
+    return Run(stored, name, request.data, request.test_data)
+
+
+def open_study(study: PathLike, storage: str | None = None) -> Run:
+    """A stored study, without training anything."""
+    from automl.search.request import stored_study
+
+    return Run(stored_study(os.fspath(study), storage), study)
+
+
+def load(folder: PathLike) -> Predictor:
+    """The predictor in a folder that `automl export` wrote. It runs no code from the folder."""
+    from automl.predictor.export import load_export
+
+    return load_export(Path(folder).expanduser())
+
+
+def objective(study: PathLike, data: Any = None, **options: Any) -> Callable[[optuna.Trial], float]:
+    """A study's objective function, for a stock `optuna.Study.optimize`. It returns the validation score."""
+    from automl.search.objective import make_objective
+
+    return make_objective(_request(study, data, options, stored=False))
+
+
+class Run:
+    """A study as it stands in its database."""
+
+    def __init__(self, stored: StoredStudy, source: PathLike, data: Any = None, test_data: Any = None) -> None:
+        self._stored, self._source, self._data, self._test_data = stored, os.fspath(source), data, test_data
+
+    def __repr__(self) -> str:
+        return f"Run({self._stored.name!r}, {self._stored.database.address.url!r})"
+
+    @functools.cached_property
+    def study(self) -> optuna.Study:
+        return self._stored.optuna_study()
+
+    @property
+    def artifact_store(self) -> ArtifactStore:
+        """For `optuna.artifacts`."""
+        from automl.store.artifacts import ArtifactStore
+
+        return ArtifactStore(self._stored.database, self._stored.key)
+
+    @functools.cached_property
+    def predictor(self) -> Predictor:
+        from automl.search.delivery import stored_predictor
+
+        return stored_predictor(self._stored)
+
+    @property
+    def models(self) -> tuple[keras.Model, ...]:
+        """The members of the final model."""
+        return self.predictor.models
+
+    def predict(self, data: Any) -> np.ndarray:
+        return self.predictor.predict(data)
+
+    def predict_proba(self, data: Any) -> np.ndarray:
+        return self.predictor.predict_proba(data)
+
+    def summary(self) -> dict[str, Any]:
+        """What `automl show --json` prints."""
+        from automl.search.summary import Summary
+
+        return Summary.of(self._stored).as_json()
+
+    def trials(self) -> pd.DataFrame:
+        """What `automl trials` writes."""
+        from automl.search.summary import Summary
+
+        return Summary.of(self._stored).frame()
+
+    def export(
+        self,
+        output: PathLike,
+        *,
+        trial: int | None = None,
+        refit: bool = False,
+        data: Any = None,
+        format: ExportFormat = "keras",
+    ) -> Path:
+        """Write a folder for `load`. `data` is a copy of the study's data or, with `refit`, newer rows."""
+        from automl.predictor.export import check_destination, write_export
+        from automl.report.card import model_card
+        from automl.search import delivery
+        from automl.search.summary import Summary
+
+        check_destination(folder := Path(output).expanduser())
+        request, blend = self._request(data), delivery.chosen_blend(self._stored, trial)
+        if refit:
+            predictor = delivery.refitted_predictor(request, self._stored, blend, newer=data is not None)
+        else:
+            predictor = delivery.trial_predictor(request, self._stored, blend)
+        card = model_card(Summary.of(self._stored), predictor, blend, refit, format == "savedmodel")
+        write_export(predictor, folder, card, format == "savedmodel")
+        return folder
+
+    def report(self, output: PathLike, data: Any = None) -> list[str]:
+        """Write one HTML page. Returns notes on what was left out for lack of the data."""
+        from automl.report.page import write_report
+
+        return write_report(self._request(data), self._stored, Path(output).expanduser(), data is not None)
+
+    def _request(self, data: Any) -> Request:
+        from automl.search.request import for_stored
+
+        if isinstance(data, str | os.PathLike):
+            return for_stored(self._stored, self._source, Options(data=os.fspath(data)))
+        in_memory = (self._data, self._test_data) if data is None else (data, None)
+        return for_stored(self._stored, self._source, Options(), *in_memory)
+
+
+class _Logging:
+    def understood(self, request: Request, definition: Definition) -> None:
+        for name, reason in definition.data.dropped.items():
+            _log.info("Dropped the column %r: %s.", name, reason)
+        for note in definition.data.notes:
+            self.note(note)
+
+    def progress(self, trials: Sequence[optuna.trial.FrozenTrial]) -> None:
+        """Trials are in the database; a library does not print them."""
+
+    def note(self, message: str) -> None:
+        _log.warning("%s", message)
+
+
+def _request(study: PathLike, data: Any, options: dict[str, Any], stored: bool = True) -> Request:
+    from automl.search.request import resolve
+
+    given = {"data": data, "test_data": options.pop("test_data", None)}
+    paths = {key: value for key, value in given.items() if isinstance(value, str | os.PathLike)}
+    in_memory = [None if key in paths else value for key, value in given.items()]
+    return resolve(os.fspath(study), parse_options(options | paths, "automl"), *in_memory, use_storage=stored)

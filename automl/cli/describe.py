@@ -1,0 +1,101 @@
+"""Put a study into words for the terminal."""
+
+import shlex
+from collections.abc import Sequence
+
+from optuna.trial import FrozenTrial
+
+from automl.cli.output import aligned
+from automl.cli.scores import scores
+from automl.report import facts
+from automl.search.request import Request
+from automl.search.summary import Summary
+from automl.spec.definition import Definition
+from automl.spec.result import number
+
+_COLUMNS_SHOWN = 80
+
+
+def understanding(request: Request, definition: Definition) -> str:
+    data, budget = definition.data, request.run.budget
+    verb = "Would store" if request.options.dry_run else "Resuming" if request.stored else "Starting"
+    limits = [f"{budget.trials} trials"] * bool(budget.trials) + [f"{budget.timeout or 0:g} s"] * bool(budget.timeout)
+    lines = [f"{verb} {request.name!r} in {request.address}", *facts.data_sentences(definition)]
+    columns = facts.columns(data)
+    if columns:
+        shown = columns if request.options.dry_run else columns[:_COLUMNS_SHOWN]
+        lines += [aligned(shown)] + [f"  and {len(columns) - len(shown):,} more; --dry-run lists all"] * (
+            shown != columns
+        )
+    lines += [f"Note: {note}" for note in data.notes]
+    return "\n".join(
+        [
+            *lines,
+            f"Searching for the best {definition.metric}, for {' or '.join(limits) or 'the whole grid'}.",
+        ]
+    )
+
+
+def summary(study: Summary) -> str:
+    metric, result = study.definition.metric, study.result
+    counts = ", ".join(f"{count} {state}" for state, count in study.counts.items() if count)
+    parts = [f"Study {study.name!r}: {counts or 'no trials yet'}"]
+    if study.best:
+        parts += ["Best trials, on validation rows\n" + _trials(study.best[:5], metric)]
+    if len(study.front) > 1:
+        parts += ["Best for their size (automl export --trial N takes one)\n" + _trials(study.front, metric)]
+    if result:
+        parts += [
+            facts.model_sentence(study),
+            scores(result.test, study.definition.data.target, metric, "Test"),
+        ]
+        if study.baselines:
+            rows = [(name, number(value)) for name, value in facts.comparison(study)]
+            parts += [f"Test {metric} beside other models\n{aligned(rows)}"]
+    elif study.best:
+        parts += ["There is no test score yet. The end of an automl optimize run stores it."]
+    return "\n\n".join([*parts, *(f"Note: {remark}" for remark in study.remarks())])
+
+
+def next_commands(request: Request, study: str, found: Summary, trained: bool) -> str:
+    storage = f" --storage {shlex.quote(request.address.url)}" if request.options.storage else ""
+    where = f"--study {shlex.quote(request.name)}{storage}"
+    again = f"--study {shlex.quote(study)} --name {shlex.quote(request.name)}{storage}" if request.code else where
+    done = found.counts["complete"] + found.counts["pruned"]
+    more = f"--trials {2 * done}" if request.run.budget.trials else f"--timeout {request.run.budget.timeout or 0:g}"
+    new = "IMAGES" if found.definition.data.shape.is_image else "NEW.csv"
+    commands = [
+        (f"automl predict {where} {new}", "# predict"),
+        (f"automl report {where} --output report.html", "# a page to read or pass on"),
+        (f"automl export {where} --output model", "# a model that needs no database"),
+        (f"automl dashboard{storage}", "# browse the trials"),
+    ]
+    if request.run.budget.trials or request.run.budget.timeout:
+        commands.append((f"automl optimize {again} {more}", "# search further"))
+    lines = (
+        []
+        if trained
+        else [
+            "",
+            "Nothing was left to train within this budget. Raise --trials or give --timeout to extend it.",
+        ]
+    )
+    lines += ["", "Next", aligned(commands)]
+    if request.address.secrets and storage:
+        lines += ["  Add the password to the URL, or set AUTOML_STORAGE."]
+    return "\n".join(lines)
+
+
+def why_no_model(study: Summary) -> str:
+    if study.counts["pruned"]:
+        return "Every trial diverged or was pruned, so there is no model. Allow more trials, or lower learning rates."
+    if study.counts["failed"] and not study.counts["waiting"]:
+        errors = [trial.user_attrs["error"] for trial in study.trials if "error" in trial.user_attrs]
+        return f"No trial completed. The last cause:\n{errors[-1] if errors else 'unknown'}"
+    return "No trial completed within the budget, so there is no model yet. Run the command again to go on."
+
+
+def _trials(trials: Sequence[FrozenTrial], metric: str) -> str:
+    return aligned(
+        [("trial", metric, "parameters", "epochs", "seconds", "architecture"), *map(facts.trial_row, trials)]
+    )

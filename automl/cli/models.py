@@ -1,0 +1,118 @@
+"""Commands that use a study's model: predict, evaluate, export and report."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from automl.cli.output import note, say, write_csv
+from automl.cli.shared import CsvOutput, Encoding, Json, Storage, Study
+from automl.errors import InputError
+from automl.spec.choices import ExportFormat
+from automl.writing import check_spares
+
+if TYPE_CHECKING:
+    from automl.predictor.predictor import Predictor
+
+Input = Annotated[Path, Argument(metavar="INPUT", help="A table, an image, or a folder of images.")]
+StudyOrModel = Annotated[str | None, Option(metavar="NAME", help="Use this study's final model.")]
+Model = Annotated[Path | None, Option(metavar="DIR", help="Use this export.")]
+
+
+def predict(
+    data: Input,
+    study: StudyOrModel = None,
+    model: Model = None,
+    storage: Storage = None,
+    output: CsvOutput = None,
+    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy it to the output. Repeats.")] = None,
+    rank: Annotated[bool, Option("--rank", help="Highest first: the positive class, or the number.")] = False,
+    encoding: Encoding = None,
+) -> None:
+    """Predict each row or image."""
+    check_spares(output, data)
+    predictor = _predictor(data, study, model, storage, output)
+    target = predictor.target
+    if rank and len(target.classes) > 2:
+        raise InputError("--rank needs two classes or a number. Sort by one of the probability columns instead.")
+    frame = predictor.predict_frame(data, keep or (), encoding)
+    if rank:
+        column = "prediction" if target.positive is None else f"probability_{target.classes[target.positive]}"
+        frame = frame.sort_values(column, ascending=False, kind="stable")
+    write_csv(frame, output)
+
+
+def evaluate(
+    data: Input,
+    study: StudyOrModel = None,
+    model: Model = None,
+    storage: Storage = None,
+    as_json: Json = False,
+    encoding: Encoding = None,
+) -> None:
+    """Score a model on new labelled data."""
+    from automl.cli.scores import scores as scores_text
+
+    predictor = _predictor(data, study, model, storage)
+    scores, target = predictor.evaluate(data, encoding), predictor.target
+    if as_json:
+        fields = scores.model_dump(mode="json", exclude={"repeated_rows", "without_repeated"})
+        say(json.dumps({"metric": predictor.metric, **fields, "classes": target.classes}, indent=2))
+    else:
+        say(scores_text(scores, target, predictor.metric, "Evaluated"))
+
+
+def export(
+    study: Study,
+    output: Annotated[Path, Option(metavar="DIR", help="A new folder, or an earlier export.")],
+    storage: Storage = None,
+    trial: Annotated[int | None, Option(metavar="N", help="This trial, in place of the final model.")] = None,
+    refit: Annotated[bool, Option("--refit", help="Train it again on all rows, the test rows too.")] = False,
+    data: Annotated[str | None, Option(metavar="PATH", help="Your copy of the data; with --refit, newer data.")] = None,
+    format: Annotated[ExportFormat, Option(help="savedmodel adds a network for TensorFlow Serving.")] = "keras",
+) -> None:
+    """Write a folder that predicts with no database and no Optuna."""
+    from automl.api import open_study
+
+    folder = open_study(study, storage).export(output, trial=trial, refit=refit, data=data, format=format)
+    say(f"Exported to {folder.absolute()}, and checked in a new process.")
+    if refit:
+        note("The study's test score belongs to the model before refitting. This one has seen the test rows.")
+
+
+def report(
+    study: Study,
+    output: Annotated[Path, Option(metavar="FILE.html")] = Path("report.html"),
+    storage: Storage = None,
+    data: Annotated[str | None, Option(metavar="PATH", help="Your copy of the data, if it has moved.")] = None,
+) -> None:
+    """Write one self-contained HTML page about a study."""
+    from automl.api import open_study
+
+    for remark in open_study(study, storage).report(output, data):
+        note(remark)
+    say(f"Wrote {output.absolute()}")
+
+
+def _predictor(
+    data: Path, study: str | None, model: Path | None, storage: str | None, output: Path | None = None
+) -> "Predictor":
+    if (study is None) == (model is None):
+        raise InputError("Name the model with one of --study and --model.")
+    if not data.exists():
+        raise InputError(f"There is no file or folder {data}. Check the path.")
+    if study is None:
+        from automl.predictor.export import load_export
+
+        predictor = load_export(model or Path())
+    else:
+        from automl.search.request import stored_study
+
+        stored = stored_study(study, storage)
+        check_spares(output, stored.database.address.path, stored.last_run().data)
+        from automl.search.delivery import stored_predictor
+
+        predictor = stored_predictor(stored)
+    return dataclasses.replace(predictor, on_note=lambda text: note(f"Note: {text}"))

@@ -1,0 +1,89 @@
+"""`automl optimize`."""
+
+import time
+from typing import Annotated, Any
+
+from typer import Option
+
+from automl.cli.output import note, say
+from automl.cli.shared import Encoding, Storage
+from automl.errors import AutoMLError, Stopped
+from automl.spec import choices
+
+_STARTED = time.time()
+
+
+def _named(names: Any, text: str) -> Any:
+    """A choice. `parse_options` checks it, so that a flag and a study file get the same message."""
+    return Option(metavar="NAME", help=f"{', '.join(names.__args__)}. {text}")
+
+
+def _column(text: str) -> Any:
+    return Option(metavar="COLUMN", help=text)
+
+
+def optimize(
+    study: Annotated[str, Option(metavar="NAME", help="Stored, ready-made, new, or a .toml or .py study file.")],
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="Store the study under this name.")] = None,
+    storage: Storage = None,
+    data: Annotated[str | None, Option(metavar="PATH", help="A table, a folder of images, or tfds:NAME.")] = None,
+    target: Annotated[str | None, _column("What to predict.")] = None,
+    test_data: Annotated[str | None, Option(metavar="PATH", help="Test rows. Else 20% of the data.")] = None,
+    drop: Annotated[list[str] | None, _column("Leave it out. Repeats.")] = None,
+    task: Annotated[str | None, _named(choices.Task, "Else inferred.")] = None,
+    positive: Annotated[str | None, Option(metavar="LABEL", help="The class of precision, recall and F1.")] = None,
+    categorical: Annotated[list[str] | None, _column("Read it as categories. Repeats.")] = None,
+    numeric: Annotated[list[str] | None, _column("Read it as numbers. Repeats.")] = None,
+    group: Annotated[str | None, _column("Keep rows of one group on one side of every split.")] = None,
+    time: Annotated[str | None, _column("Validate and test on later rows.")] = None,
+    allow: Annotated[list[str] | None, _column("Accept a suspected leak. Repeats.")] = None,
+    encoding: Encoding = None,
+    image_size: Annotated[int | None, Option(metavar="N", help="Scale images to N x N.")] = None,
+    store_data: Annotated[bool, Option("--store-data", help="Keep the data in the database too.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what was understood, and store nothing.")] = False,
+    metric: Annotated[str | None, _named(choices.MetricName, "")] = None,
+    model: Annotated[str | None, _named(choices.ModelKind, "For images.")] = None,
+    sampler: Annotated[str | None, _named(choices.SamplerName, "Default: tpe.")] = None,
+    pruner: Annotated[str | None, _named(choices.PrunerName, "Default: median.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Of the search and the training, not the split.")] = None,
+    max_parameters: Annotated[int | None, Option(metavar="N", help="The most for the whole final model.")] = None,
+    trials: Annotated[int | None, Option(metavar="N", help="The study's total, over all workers and runs.")] = None,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="This command's wall clock.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Default: one for each core or GPU.")] = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
+    tensorboard: Annotated[str | None, Option(metavar="DIR", help="Write a TensorBoard run for each trial.")] = None,
+) -> None:
+    """Create or resume a study, and train until its budget is spent."""
+    flags = {key: value for key, value in locals().items() if key != "study" and value is not False and value != []}
+    _optimize(study, flags)
+
+
+def _optimize(study: str, flags: dict[str, Any]) -> None:
+    from automl.search.launch import Launcher
+    from automl.spec.options import parse_options
+
+    options = parse_options(flags, "automl optimize")
+    launcher = None if options.dry_run else Launcher()  # it imports TensorFlow while we import the rest
+    try:
+        from automl.cli import describe
+        from automl.cli.progress import Progress
+        from automl.search import run
+        from automl.search.request import resolve
+        from automl.search.summary import Summary
+
+        request = resolve(study, options)
+        with Progress(request, _STARTED) as progress:
+            stored = run.optimize(request, progress, _STARTED, launcher)
+    except Stopped:
+        note("Stopped. Whatever was trained is stored: run the same command to go on.")
+        raise
+    finally:
+        if launcher:
+            launcher.stop(0)
+    if stored is None:
+        return
+    summary = Summary.of(stored)
+    if not summary.best:
+        raise AutoMLError(describe.why_no_model(summary))
+    say(describe.summary(summary))
+    say(describe.next_commands(request, study, summary, trained=progress.saw_training))

@@ -1,0 +1,82 @@
+"""Show a run as it goes: a live line on a terminal, and plain lines in a pipe."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from optuna.trial import FrozenTrial, TrialState
+from rich import progress
+from rich.console import Console
+
+from automl.cli import describe
+from automl.cli.output import note, plain, say
+from automl.search.mirror import ranked
+from automl.search.request import Request
+from automl.search.summary import STATES
+from automl.spec.definition import Definition
+from automl.spec.result import number
+
+
+class Progress:
+    def __init__(self, request: Request, started: float) -> None:
+        self._request, self._started, self._metric = request, started, ""
+        self._shown = {t.number for t in (request.stored.trials() if request.stored else ()) if t.state.is_finished()}
+        self.saw_training = False
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        columns = progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False)
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(), *columns, console=self._console, transient=True, redirect_stdout=False
+        )
+        self._task = self._bar.add_task("Reading the data", total=None)
+
+    def __enter__(self) -> "Progress":
+        if sys.stderr.isatty() and not self._request.options.dry_run:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def understood(self, request: Request, definition: Definition) -> None:
+        self._metric = definition.metric
+        (say if request.options.dry_run else self.note)(describe.understanding(request, definition))
+
+    def note(self, message: str) -> None:
+        if self._bar.live.is_started:
+            self._console.print(plain(message))
+        else:
+            note(message)
+
+    def progress(self, trials: Sequence[FrozenTrial]) -> None:
+        best = ranked(trials, self._metric)[:1]
+        for trial in trials:
+            self.saw_training |= trial.number not in self._shown and trial.state != TrialState.WAITING
+            if trial.state.is_finished() and trial.number not in self._shown:
+                self._shown.add(trial.number)
+                self.note(self._line(trial) + ("  best so far" if trial in best else ""))
+
+        states, budget, elapsed = (
+            Counter(t.state for t in trials),
+            self._request.run.budget,
+            time.time() - self._started,
+        )
+        done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
+        shares = [used / limit for used, limit in ((done, budget.trials), (elapsed, budget.timeout)) if limit]
+        text = f"{elapsed:.0f} s, {done} trials done, {states[TrialState.RUNNING]} running"
+        text += f", best {self._metric} {number(best[0].value)}" if best else ""
+        self._bar.update(
+            self._task,
+            description=text,
+            total=1 if shares else None,
+            completed=min(0.999, max(shares or [0])),
+        )
+
+    def _line(self, trial: FrozenTrial) -> str:
+        attrs, start = trial.user_attrs, f"trial {trial.number:<4}{STATES[trial.state]:<9}"
+        if trial.state == TrialState.FAIL:
+            return start + attrs.get("error", "").strip().replace("\n", " ")[:300]
+        outcome = "diverged" if attrs.get("diverged") else f"{self._metric} {number(trial.value)}"
+        effort = f"{attrs.get('epochs_trained')}/{trial.params.get('epochs')} epochs"
+        return f"{start}{outcome:<17} {attrs.get('seconds', 0):5.1f} s  {effort:<15} {attrs.get('architecture', '')}"

@@ -1,0 +1,103 @@
+"""Commands that work on the database alone, and never import TensorFlow."""
+
+import json
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from automl.cli.output import aligned, note, say, write_csv
+from automl.cli.shared import CsvOutput, Json, Storage, Study
+from automl.errors import InputError
+from automl.writing import check_spares
+
+
+def list_studies(storage: Storage = None) -> None:
+    """List the stored studies, then the ready-made ones."""
+    from automl.search.study_files import ready_made
+    from automl.search.summary import STATES
+    from automl.spec.result import number
+    from automl.store import catalogue
+    from automl.store.address import parse_address
+    from automl.store.database import Database
+
+    address = parse_address(storage)
+    not_started = address.path and not address.path.exists() and not storage
+    rows = [("study", "trials", "best")]
+    for study in () if not_started else catalogue.list_studies(Database.open(address)):
+        counts = ", ".join(f"{study.states[state]} {name}" for state, name in STATES.items() if study.states[state])
+        best = f"{study.metric} {number(study.best)}" if study.metric else f"{number(study.best)} (another program's)"
+        rows.append((study.name, (counts or "none") + (f" of {study.budget}" if study.budget else ""), best))
+    say(f"Stored in {address}\n{aligned(rows) if len(rows) > 1 else '  none yet'}")
+    say(f"\nReady-made\n{aligned((name, file.options.description) for name, file in ready_made().items())}")
+
+
+def show(study: Study, storage: Storage = None, as_json: Json = False) -> None:
+    """Show the best trials, the chosen model and its test scores."""
+    from automl.cli import describe
+    from automl.search.request import stored_study
+    from automl.search.summary import Summary
+
+    summary = Summary.of(stored_study(study, storage))
+    say(json.dumps(summary.as_json(), indent=2) if as_json else describe.summary(summary))
+
+
+def trials(study: Study, storage: Storage = None, output: CsvOutput = None) -> None:
+    """Write one CSV row for each trial."""
+    from automl.search.request import stored_study
+    from automl.search.summary import Summary
+
+    stored = stored_study(study, storage)
+    check_spares(output, stored.database.address.path, stored.last_run().data)
+    write_csv(Summary.of(stored).frame(), output)
+
+
+def dashboard(
+    storage: Storage = None,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8080,
+) -> None:
+    """Serve optuna-dashboard on this machine only, read-only."""
+    from automl.dashboard import create_server
+    from automl.store.address import parse_address
+    from automl.store.database import Database
+
+    address = parse_address(storage)
+    server = create_server(Database.open(address), port)
+    note(f"Showing {address} at http://127.0.0.1:{server.effective_port}/ until you press Ctrl-C.")
+    server.run()
+
+
+def copy(
+    study: Study,
+    to: Annotated[str, Option(metavar="URL", help="The storage to copy into.")],
+    storage: Storage = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="The copy's name.")] = None,
+) -> None:
+    """Copy a study whole, with its models and checkpoints."""
+    from automl.search.request import checked_name, stored_study
+    from automl.store import catalogue
+    from automl.store.address import parse_address
+    from automl.store.database import Database
+
+    stored, address = stored_study(study, storage), parse_address(to or "?")
+    name = checked_name(name or stored.name)
+    catalogue.copy_study(stored, Database.open(address, create=True), name)
+    say(f"Copied {stored.name!r} to {address}" + (f" as {name!r}" if name != stored.name else ""))
+
+
+def delete(
+    study: Study, storage: Storage = None, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False
+) -> None:
+    """Remove a study whole, with its models."""
+    from automl.search.request import stored_study
+    from automl.store import catalogue
+
+    stored = stored_study(study, storage)
+    if not yes:
+        note(
+            f"Delete {stored.name!r}, its {len(stored.trials())} trials and its models from {stored.database.address}? [y/N]"
+        )
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InputError("Nothing was deleted. Answer y, or pass --yes.")
+    catalogue.delete_study(stored)
+    say(f"Deleted {stored.name!r}.")

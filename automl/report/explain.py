@@ -1,0 +1,92 @@
+"""The parts of a report that need the data: which columns matter, and which images go wrong."""
+
+import base64
+import io
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from automl.data.dataset import TestSet
+from automl.data.encoding import positions
+from automl.predictor.predictor import Predictor
+from automl.spec.encoding import Column, TableEncoding
+from automl.training import metrics
+
+_PREDICTIONS = 100_000  # rows times columns
+_LEAST_ROWS = 10  # of a category, for it to be named
+_MISTAKES = 24
+
+
+class Influence(NamedTuple):
+    column: str
+    rise: float  # of the error when the column is shuffled, as a share of the error
+    direction: str
+
+
+class Mistake(NamedTuple):
+    png: str  # base64
+    actual: str
+    predicted: str
+    confidence: float
+
+
+def influences(predictor: Predictor, encoding: TableEncoding, test: TestSet) -> list[Influence]:
+    """Shuffle each column among the test rows, and see how the predictions change. Strongest first."""
+    random, target = np.random.default_rng(0), predictor.target
+    known = np.flatnonzero(test.answers < target.outputs) if target.classes else np.arange(len(test.answers))
+    count = int(np.clip(_PREDICTIONS // len(encoding.columns), 100, 3000))
+    rows = np.resize(random.permutation(known), min(count, 5 * len(known)))  # few rows are shuffled several times
+    inputs, answers, metric = test.inputs[rows], test.answers[rows], "log_loss" if target.classes else "rmse"
+    before = predictor.predict_encoded(inputs)
+    error, found = max(metrics.score(metric, answers, before, target), 1e-12), []
+    for column, places in zip(encoding.columns, positions(encoding).values(), strict=True):
+        shuffled = inputs.copy()
+        shuffled[:, places] = inputs[:, places][random.permutation(len(rows))]
+        after = predictor.predict_encoded(shuffled)
+        rise = metrics.score(metric, answers, after, target) / error - 1
+        effects = (before - after).reshape(len(rows), -1)
+        found.append(Influence(column.name, rise, _direction(predictor, column, inputs[:, places[0]], effects)))
+    return sorted(found, key=lambda influence: -influence.rise)
+
+
+def mistakes(predictor: Predictor, test: TestSet) -> list[Mistake]:
+    """The wrong predictions that the model was surest of."""
+    classes, probabilities = predictor.target.classes, predictor.predict_encoded(test.inputs)
+    called = metrics.decide(probabilities, predictor.target, predictor.threshold)
+    confidence = probabilities[np.arange(len(called)), called]
+    wrong = np.flatnonzero((called != test.answers) & (test.answers < len(classes)))
+    return [
+        Mistake(_png(test.inputs[row]), classes[test.answers[row]], classes[called[row]], confidence[row])
+        for row in wrong[np.argsort(-confidence[wrong])][:_MISTAKES]
+    ]
+
+
+def _direction(predictor: Predictor, column: Column, values: np.ndarray, effects: np.ndarray) -> str:
+    """`effects` is how much each row's own value moves each output, against a random row's value."""
+    target = predictor.target
+    output = int(effects.std(axis=0).argmax()) if target.positive is None else target.positive
+    effect, what = (
+        effects[:, output],
+        f"the chance of {target.classes[output]!r}" if target.classes else "the prediction",
+    )
+    if column.kind == "category":
+        codes = [code for code in range(1, len(column.levels) + 1) if (values == code).sum() >= _LEAST_ROWS]
+        ranked = [
+            column.levels[code - 1] or "(blank)" for code in sorted(codes, key=lambda c: effect[values == c].mean())
+        ]
+        return f"{ranked[-1]!r} raises {what} most, and {ranked[0]!r} lowers it most" if len(ranked) > 1 else ""
+    if "value" not in column.scales or not values.std() or not effect.std():
+        return ""
+    slope, higher = (
+        np.corrcoef(values, effect)[0, 1],
+        "later dates" if column.kind == "date" else "higher values",
+    )
+    return f"{higher} {'raise' if slope > 0 else 'lower'} {what}" if abs(slope) > 0.35 else "no single direction"
+
+
+def _png(pixels: np.ndarray) -> str:
+    if pixels.dtype != np.uint8:
+        pixels = (255 * (pixels - pixels.min()) / (np.ptp(pixels) or 1)).astype(np.uint8)
+    Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[:, :, 0]).save(file := io.BytesIO(), "PNG")
+    return base64.b64encode(file.getvalue()).decode()

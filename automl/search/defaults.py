@@ -1,0 +1,154 @@
+"""The default search spaces, and the general recipes that every study tries first, the cheapest first.
+
+They depend only on the kind and the size of the data. A study stores its space, so changing one here
+does not change a study that exists.
+"""
+
+from automl.spec.definition import DataDefinition
+from automl.spec.recipe import Params
+from automl.spec.space import Range, Space
+
+# What `training = "plain"` fixes at its neutral value, unless the study's own space says otherwise.
+OFF_WHEN_PLAIN = (
+    *("dropout", "input_dropout", "embedding", "batch_norm", "learning_rate", "schedule", "beta_2"),
+    *("weight_decay", "label_smoothing", "shift", "rotation", "flip"),
+)
+
+_COMMON: Space = {
+    "depth": Range(low=1, high=8, log=True),
+    "width": Range(low=16, high=1024, log=True),
+    "activation": ("relu", "silu", "gelu", "selu", "tanh", "sigmoid"),
+    "dropout": (0.0, 0.1, 0.2, 0.3, 0.5),
+    "learning_rate": Range(low=3e-4, high=2e-2, log=True),
+    "schedule": ("linear", "cosine", "constant"),
+    "weight_decay": Range(low=1e-3, high=2.0, log=True),
+    "batch_size": Range(low=16, high=1024, log=True),
+}
+_CONVOLUTIONS: Space = {
+    "blocks": Range(low=1, high=4),
+    "filters": Range(low=8, high=192, log=True),
+    "convolutions": Range(low=1, high=2),
+    "kernel_size": (3, 5),
+    "pooling": ("max", "average"),
+    "batch_norm": (True, False),
+    "depth": Range(low=1, high=3, log=True),
+}
+_TABLES: Space = {
+    "width": Range(low=16, high=512, log=True),
+    "embedding": ("periodic", "piecewise", "none"),
+    "frequency": Range(low=0.03, high=15.0, log=True),
+    "bins": Range(low=4, high=64, log=True),
+    "input_dropout": (0.0, 0.1, 0.25),
+    "learning_rate": Range(low=1e-3, high=3e-2, log=True),
+    "beta_2": (0.95,),
+    "label_smoothing": (0.0,),
+}
+
+
+def space(data: DataDefinition, model: str) -> Space:
+    chosen = _COMMON | {"epochs": Range(low=1, high=max(60, 16 * _usual_epochs(data)), log=True)}
+    if data.shape.is_image:
+        chosen |= {
+            "beta_2": (0.99,),
+            "label_smoothing": Range(low=0.0, high=0.2),
+            "shift": Range(low=0, high=max(1, max(data.shape.inputs[:2]) // 8)),
+            "rotation": (0.0, 8.0, 15.0),
+            "flip": (False, True),
+        }
+        chosen |= _CONVOLUTIONS if model == "conv" else {}
+    else:
+        chosen |= _TABLES
+    if data.target.task == "regression":
+        del chosen["label_smoothing"]
+    return chosen
+
+
+def recipes(data: DataDefinition, model: str) -> list[Params]:
+    """`width` stands for every layer's. What a recipe leaves out is off."""
+    usual = _usual_epochs(data)
+    common: Params = {"activation": "relu", "schedule": "linear"}
+    if data.shape.is_image:
+        common |= {
+            "label_smoothing": 0.1,
+            "weight_decay": 0.05,
+            "batch_size": 32 if data.rows < 5000 else 128,
+        }
+        listed = _conv_recipes(data) if model == "conv" else _dense_recipes(data)
+    else:
+        common |= {
+            "batch_size": 64 if data.rows < 2500 else 128 if data.rows < 7500 else 256 if data.rows < 2e5 else 512
+        }
+        listed = _table_recipes()
+    return [common | recipe | {"epochs": max(1, round(length * usual))} for length, recipe in listed]
+
+
+def _usual_epochs(data: DataDefinition) -> int:
+    """Small data needs more passes, and large data more steps."""
+    return max(1, round(1200 / max(data.rows, 100) ** 0.5))
+
+
+def _dense_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
+    shift = round(min(data.shape.inputs[:2]) / 30)
+    large = {"learning_rate": 2e-3, "batch_size": 64 if data.rows < 5000 else 256}
+    return [
+        (1, {"depth": 2, "width": 256, "learning_rate": 2e-3, "shift": shift}),
+        (3, large | {"depth": 2, "width": 512, "shift": shift}),
+        (
+            3,
+            large | {"depth": 3, "width": 256, "width_0": 512, "activation": "silu", "shift": max(1, 2 * shift)},
+        ),
+        (3, large | {"depth": 2, "width": 512, "dropout": 0.2}),
+    ]
+
+
+def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
+    side = max(data.shape.inputs[:2])
+    blocks, shift = 2 if side <= 32 else 3 if side <= 64 else 4, max(1, side // 24)
+    head = {
+        "depth": 1,
+        "width": 128 if data.target.outputs <= 50 else 512,
+        "learning_rate": 4e-3,
+        "batch_norm": True,
+    }
+
+    def filters(*counts: int) -> Params:
+        return head | {"blocks": blocks} | {f"filters_{index}": count for index, count in enumerate(counts)}
+
+    small, medium = filters(16, 32, 64, 96, 128, 128), filters(32, 64, 96, 128, 192, 192)
+    return [
+        (0.6, small),
+        (0.6, small | {"flip": True}),  # so that the search learns at once whether mirroring helps
+        (1.6, medium | {"shift": shift, "dropout": 0.2}),
+        (1.6, medium | {"convolutions": 2, "shift": shift, "dropout": 0.2}),
+    ]
+
+
+def _table_recipes() -> list[tuple[float, Params]]:
+    def recipe(depth: int, width: int, rate: float, decay: float, **more: object) -> Params:
+        return {"depth": depth, "width": width, "learning_rate": rate, "weight_decay": decay, **more}
+
+    return [
+        (1, recipe(2, 128, 8e-3, 1.0, embedding="periodic", frequency=1.0)),
+        (2, recipe(1, 256, 1e-2, 0.7, embedding="piecewise", bins=8, input_dropout=0.1)),
+        (2, recipe(2, 256, 3e-3, 0.05, embedding="periodic", frequency=0.15, input_dropout=0.1)),
+        (2, recipe(3, 128, 8e-3, 0.3, embedding="periodic", frequency=6.0, input_dropout=0.1)),
+        (
+            2,
+            recipe(3, 192, 3.5e-3, 0.05, embedding="piecewise", bins=48, input_dropout=0.25, activation="silu"),
+        ),
+        (2, recipe(2, 256, 3e-3, 0.06, embedding="none")),
+        (
+            1,
+            recipe(
+                1,
+                256,
+                2e-3,
+                0.7,
+                embedding="piecewise",
+                bins=8,
+                input_dropout=0.25,
+                dropout=0.1,
+                activation="silu",
+            ),
+        ),
+    ]
