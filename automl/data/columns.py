@@ -50,10 +50,10 @@ def infer_kind(cells: pd.Series, rows: np.ndarray | None = None) -> Kind | Liter
 
 def is_row_number(name: str, numbers: np.ndarray) -> bool:
     """Whole numbers that differ in every row, and either count the rows or are named like an id."""
-    head = numbers[:1000]
-    if len(numbers) < 20 or (head != np.round(head)).any() or len(np.unique(numbers)) < len(numbers):
+    rows, numbers = len(numbers), numbers[~np.isnan(numbers)]
+    if rows < 10 or (numbers != np.round(numbers)).any() or len(np.unique(numbers)) < 0.99 * rows:
         return False
-    counts_rows = np.ptp(numbers) < 2.1 * len(numbers) and bool((np.diff(numbers) > 0).all())
+    counts_rows = bool(np.ptp(numbers) < 2.1 * rows and (np.diff(numbers) > 0).mean() > 0.99)
     return counts_rows or bool(_ID_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
 
 

@@ -11,6 +11,7 @@ from automl.data.columns import Typed, check_readable, read_column
 from automl.data.files import Table
 from automl.errors import InputError, some
 from automl.spec.encoding import Column, Scale, TableEncoding
+from automl.spec.recipe import Shape
 
 MAX_LEVELS = 2_000
 _FEW_LEVELS = 32  # up to here, even a value that occurs once is a level
@@ -52,6 +53,20 @@ def layout(encoding: TableEncoding) -> tuple[int, int, tuple[int, ...]]:
     ]
     flags = sum(column.marks_missing + len(column.words) for column in columns)
     return sum(len(column.scales) for column in columns), flags, tuple(levels)
+
+
+def table_shape(encoding: TableEncoding, outputs: int, members: int) -> Shape:
+    numbers, flags, levels = layout(encoding)
+    kinds = [column.kind for column in encoding.columns for known in (column.levels, *column.whole_numbers.values()) if known]
+    return Shape(
+        inputs=(numbers + flags + len(levels),),
+        outputs=outputs,
+        members=members,
+        numbers=numbers,
+        flags=flags,
+        levels=levels,
+        integer_codes=tuple(index for index, kind in enumerate(kinds) if kind != "category"),
+    )
 
 
 def positions(encoding: TableEncoding) -> dict[str, list[int]]:

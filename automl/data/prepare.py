@@ -222,15 +222,7 @@ def resized(pixels: np.ndarray, fitted: ImageEncoding) -> np.ndarray:
 def _shape(encoded: _Encoded, outputs: int, members: int) -> Shape:
     inputs = encoded.train.inputs
     if isinstance(encoded.encoding, TableEncoding):
-        numbers, flags, levels = encoding.layout(encoded.encoding)
-        return Shape(
-            inputs=inputs.shape[1:],
-            outputs=outputs,
-            members=members,
-            numbers=numbers,
-            flags=flags,
-            levels=levels,
-        )
+        return encoding.table_shape(encoded.encoding, outputs, members)
     learning = np.flatnonzero(encoded.folds == split.TRAIN_ONLY)
     sample = inputs[learning[:: 1 + len(learning) * inputs[0].size // 5_000_000]].astype(np.float64)
     return Shape(inputs=inputs.shape[1:], outputs=outputs, pixel_mean=sample.mean(), pixel_spread=sample.std() or 1.0)

@@ -42,10 +42,7 @@ def prepare_all_rows(
         inputs = encoding.encode(
             fitted, (t.values for t, kept in zip(typed, columns, strict=True) if kept), len(values)
         )
-        numbers, flags, levels = encoding.layout(fitted)
-        shape = shape.model_copy(
-            update={"inputs": inputs.shape[1:], "numbers": numbers, "flags": flags, "levels": levels}
-        )
+        shape = encoding.table_shape(fitted, shape.outputs, shape.members)
 
     old, answers = stored.target, Answers(stored.target.task, values, stored.target.label_type)
     target = fit_target(old.name, answers, None if old.positive is None else old.classes[old.positive], old.cut)[0]

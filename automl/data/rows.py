@@ -42,10 +42,10 @@ def answered_rows(raw: Raw, settings: Settings, task: Task | None, notes: list[s
     name = target_name(raw, settings)
     task = task or settings.task or ("classification" if raw.labels_are_classes or settings.positive else None)
     answers = read_answers(raw.table, name, task, settings.cut, raw.labels_are_classes)
-    if task is None and settings.metric and METRICS[settings.metric].task == "regression" != answers.task:
-        # Asking for RMSE on ratings from 1 to 5 says that they are numbers.
-        if values.number_share(values.text(raw.table.frame[name])) == 1:
-            answers = read_answers(raw.table, name, "regression")
+    # Asking for RMSE on ratings from 1 to 5 says that they are numbers.
+    wants_numbers = task is None and settings.metric and METRICS[settings.metric].task == "regression"
+    if wants_numbers and values.number_share(values.text(raw.table.frame[name])) == 1:
+        answers = read_answers(raw.table, name, "regression", settings.cut)
     present = answers.present
     if not present.any():
         raise InputError(f"{raw.table.name} has no value in the target {name!r}. Choose another --target.")

@@ -28,7 +28,7 @@ from automl.spec.encoding import ImageEncoding
 def export(name: str, folder: Path, local: Path | None, image_size: int | None) -> None:
     """Write `train.npy`, `test.npy` and `labels.json`."""
     tfds = _library()
-    builder = _builder(tfds, name, folder if local else cache_folder())
+    builder = _builder(name, folder if local else cache_folder())
     image_key, label_key = _supervised_keys(tfds, builder, name)
     _prepare(tfds, builder, name, local)
     names = builder.info.features[label_key].names
@@ -59,25 +59,29 @@ def export(name: str, folder: Path, local: Path | None, image_size: int | None) 
 def _library() -> Any:
     os.environ["NO_GCE_CHECK"] = "true"  # or TensorFlow's gs:// client asks for cloud credentials
     import tensorflow_datasets as tfds
+    from tensorflow_datasets.core.download import downloader
+    from tensorflow_datasets.core.utils import gcs_utils
 
-    tfds.core.utils.gcs_utils._is_gcs_disabled = True
+    gcs_utils._is_gcs_disabled = True
     tfds.disable_progress_bar()
     # Left alone, it waits for a silent server without limit, and retries a refusal for minutes.
-    tfds.core.download.downloader.MAX_RETRIES = 0
+    downloader.MAX_RETRIES = 0
     requests.Session.get = functools.partialmethod(requests.Session.get, timeout=TIMEOUT_SECONDS)  # type: ignore[method-assign,assignment]
     return tfds
 
 
-def _builder(tfds: Any, name: str, parent: Path) -> Any:
+def _builder(name: str, parent: Path) -> Any:
+    from tensorflow_datasets.core import registered
+
     # `tfds.builder` and namespaced names look for unknown sets in cloud storage.
     unknown = InputError(f"tensorflow-datasets has no data set {name!r}. Take a name from its catalogue.")
     if not re.fullmatch(r"\w+(/[\w.-]+)?", name):
         raise unknown
     kind, _, config = name.partition("/")
     try:
-        builder = tfds.core.registered.imported_builder_cls(kind)
+        builder = registered.imported_builder_cls(kind)
         return builder(data_dir=parent / "tensorflow_datasets", **({"config": config} if config else {}))
-    except (tfds.core.DatasetNotFoundError, ValueError):
+    except (registered.DatasetNotFoundError, ValueError):
         raise unknown from None
 
 
@@ -92,6 +96,8 @@ def _supervised_keys(tfds: Any, builder: Any, name: str) -> tuple[str, str]:
 
 
 def _prepare(tfds: Any, builder: Any, name: str, local: Path | None) -> None:
+    from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
+
     files = sorted({info.filename or url.rpartition("/")[2] for url, info in (builder.url_infos or {}).items()})
     listed = some(files, 8) or "its files"
     if local and (absent := [file for file in files if not (local / file).is_file()]):
@@ -100,7 +106,7 @@ def _prepare(tfds: Any, builder: Any, name: str, local: Path | None) -> None:
         builder.download_and_prepare(
             download_config=tfds.download.DownloadConfig(manual_dir=local, try_download_gcs=False)
         )
-    except tfds.download.download_manager.NonMatchingChecksumError:
+    except NonMatchingChecksumError:
         origin = f"The files in {local}" if local else "The downloaded files"
         raise InputError(
             f"{origin} are not those of {name}: a checksum differs. Give --data a folder with {listed}."

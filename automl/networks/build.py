@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from automl.data.dataset import Dataset
-from automl.networks.cost import block_plan, pieces
+from automl.networks.cost import block_plan, pieces, used_levels
 from automl.networks.layers import MemberDense, TableFeatures
 from automl.networks.runtime import keras
 from automl.spec.recipe import Recipe, Shape
@@ -56,8 +56,7 @@ def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
     features = TableFeatures(
         shape.numbers,
         shape.flags,
-        list(shape.levels),
-        recipe.embedding,
+        used_levels(recipe, shape), recipe.embedding,
         recipe.frequency,
         pieces(recipe, shape),
     )
@@ -70,4 +69,6 @@ def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
 
 
 def _dropped(x: Any, rate: float) -> Any:
-    return keras.layers.Dropout(rate)(x) if rate else x
+    # Members see different rows, so they can share one mask, and random numbers are slow to draw.
+    mask = (1, None, None) if len(x.shape) == 3 else None
+    return keras.layers.Dropout(rate, mask)(x) if rate else x

@@ -34,6 +34,12 @@ def pieces(recipe: Recipe, shape: Shape) -> int:
     return max(2, min(recipe.bins, MAX_PIECES // max(1, shape.numbers)))
 
 
+def used_levels(recipe: Recipe, shape: Shape) -> list[int]:
+    """A code with a single level gives no feature."""
+    unused = () if recipe.integer_categories else shape.integer_codes
+    return [1 if index in unused else count for index, count in enumerate(shape.levels)]
+
+
 def cost(recipe: Recipe, shape: Shape) -> Cost:
     parts, size = _image_front(recipe, shape) if shape.is_image else _table_front(recipe, shape)
     for width in (*recipe.width, shape.outputs):
@@ -66,8 +72,9 @@ def _image_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:
 
 
 def _table_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:
-    embedded = [count for count in shape.levels if count > ONE_HOT_LEVELS]
-    one_hot = sum(count - 1 for count in shape.levels if count <= ONE_HOT_LEVELS)
+    levels = used_levels(recipe, shape)
+    embedded = [count for count in levels if count > ONE_HOT_LEVELS]
+    one_hot = sum(count - 1 for count in levels if count <= ONE_HOT_LEVELS)
     size = shape.numbers + shape.flags + one_hot + CATEGORY_SIZE * len(embedded)
     own, shared, values = CATEGORY_SIZE * sum(embedded), 0, 0
     if recipe.embedding == "periodic":

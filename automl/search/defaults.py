@@ -10,7 +10,7 @@ from automl.spec.space import Range, Space
 
 # What `training = "plain"` fixes at its neutral value, unless the study's own space says otherwise.
 OFF_WHEN_PLAIN = (
-    *("dropout", "input_dropout", "embedding", "batch_norm", "learning_rate", "schedule", "beta_2"),
+    *("dropout", "input_dropout", "embedding", "integer_categories", "batch_norm", "learning_rate", "schedule", "beta_2"),
     *("weight_decay", "label_smoothing", "shift", "rotation", "flip"),
 )
 
@@ -37,8 +37,9 @@ _TABLES: Space = {
     "width": Range(low=16, high=512, log=True),
     "embedding": ("periodic", "piecewise", "none"),
     "frequency": Range(low=0.03, high=15.0, log=True),
-    "bins": Range(low=4, high=64, log=True),
+    "bins": Range(low=4, high=128, log=True),
     "input_dropout": (0.0, 0.1, 0.25),
+    "integer_categories": (False, True),
     "learning_rate": Range(low=1e-3, high=3e-2, log=True),
     "beta_2": (0.95,),
     "label_smoothing": (0.0,),

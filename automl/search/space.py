@@ -29,6 +29,7 @@ _ARCHITECTURE = (
     "frequency",
     "bins",
     "input_dropout",
+    "integer_categories",
 )
 _NEEDS = {"frequency": ("embedding", "periodic"), "bins": ("embedding", "piecewise")}
 

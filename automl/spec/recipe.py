@@ -30,6 +30,7 @@ class Recipe:
     frequency: float = 0.1
     bins: int = 16
     input_dropout: float = 0.0
+    integer_categories: bool = False  # whether a column such as the hour counts as a category too
 
     learning_rate: float = 1e-3
     schedule: str = "constant"
@@ -74,6 +75,7 @@ class Shape(Frozen):
     numbers: int = 0
     flags: int = 0
     levels: tuple[int, ...] = ()
+    integer_codes: tuple[int, ...] = ()  # the entries of `levels` that repeat a number as a category
 
     pixel_mean: float = 0.0
     pixel_spread: float = 1.0

@@ -48,6 +48,7 @@ PARAMETERS = {
     "frequency": Allowed(float, 1e-4, 100, log=True),
     "bins": Allowed(int, 2, 256, log=True),
     "input_dropout": Allowed(float, 0, 0.95),
+    "integer_categories": Allowed(bool),
     "learning_rate": Allowed(float, 1e-9, log=True),
     "schedule": Allowed(str, names=("linear", "cosine", "constant")),
     "beta_2": Allowed(float, 0.5, 0.99999),
