@@ -30,7 +30,8 @@ for case in given.cases:
         low, high = shown["test"]["interval"]
         print(
             f"{case}, seed {seed}: test {accuracies[-1]:.2%} ({low:.2%} to {high:.2%}), "
-            f"validation {shown['model']['validation']['accuracy']:.2%}, best trial {shown['best_trial']['value']:.2%}, "
+            f"validation {shown['model']['validation']['accuracy']:.2%}, "
+            f"best trial {shown['best_trial']['value']:.2%}, "
             f"{shown['seconds']:.1f} s, {shown['trials']}",
             flush=True,
         )

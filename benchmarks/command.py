@@ -1,18 +1,26 @@
 """Run `automl` as a user would, in a scratch folder."""
 
 import argparse
+import contextlib
+import io
 import json
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import pandas as pd
+import psutil
+
+ROOT = Path(__file__).parent.parent
 AUTOML = [sys.executable, "-P", "-m", "automl"]
 
 
 def arguments(description):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=lambda path: Path(path).absolute(), help="the folder that docs/performance.md describes")
+    parser.add_argument(
+        "data", type=lambda path: Path(path).absolute(), help="the folder that docs/performance.md describes"
+    )
     return parser
 
 
@@ -26,4 +34,18 @@ def optimize(folder, study, *words):
     began = time.monotonic()
     automl(folder, "optimize", "--study", study, *words)
     seconds = time.monotonic() - began
-    return json.loads(automl(folder, "show", "--study", study, "--json")) | {"seconds": seconds}
+    return json.loads(automl(folder, "show", "--study", Path(study).stem, "--json")) | {"seconds": seconds}
+
+
+def trials_of(folder, study):
+    return pd.read_csv(io.StringIO(automl(folder, "trials", "--study", study)))
+
+
+def memory_of(process):
+    """Bytes held by a psutil process and all below it, with shared pages counted once."""
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        for member in (process, *process.children(recursive=True)):
+            with contextlib.suppress(psutil.Error):
+                total += member.memory_full_info().pss
+    return total

@@ -94,9 +94,8 @@ def delete(
 
     stored = stored_study(study, storage)
     if not yes:
-        note(
-            f"Delete {stored.name!r}, its {len(stored.trials())} trials and its models from {stored.database.address}? [y/N]"
-        )
+        place = stored.database.address
+        note(f"Delete {stored.name!r}, its {len(stored.trials())} trials and its models from {place}? [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InputError("Nothing was deleted. Answer y, or pass --yes.")
     catalogue.delete_study(stored)

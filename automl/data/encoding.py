@@ -57,7 +57,9 @@ def layout(encoding: TableEncoding) -> tuple[int, int, tuple[int, ...]]:
 
 def table_shape(encoding: TableEncoding, outputs: int, members: int) -> Shape:
     numbers, flags, levels = layout(encoding)
-    kinds = [column.kind for column in encoding.columns for known in (column.levels, *column.whole_numbers.values()) if known]
+    kinds = [
+        column.kind for column in encoding.columns for known in (column.levels, *column.whole_numbers.values()) if known
+    ]
     return Shape(
         inputs=(numbers + flags + len(levels),),
         outputs=outputs,

@@ -215,7 +215,11 @@ def _parse_ragged(path: Path, codec: str, separator: str, width: int, skip: int)
         rows = evened(csv.reader(itertools.islice(text, skip, None), delimiter=separator))
         batches = iter(lambda: list(itertools.islice(rows, 1 + 1_000_000 // width)), [])
         frames = [pd.DataFrame(batch, dtype="str") for batch in batches]
-    notes = [f"{path.name}: {len(short):,} rows end early, from line {short[0]}. Their last cells count as empty."] if short else []
+    notes = (
+        [f"{path.name}: {len(short):,} rows end early, from line {short[0]}. Their last cells count as empty."]
+        if short
+        else []
+    )
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(), notes
 
 

@@ -56,7 +56,8 @@ def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
     features = TableFeatures(
         shape.numbers,
         shape.flags,
-        used_levels(recipe, shape), recipe.embedding,
+        used_levels(recipe, shape),
+        recipe.embedding,
         recipe.frequency,
         pieces(recipe, shape),
     )

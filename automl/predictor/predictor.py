@@ -88,7 +88,8 @@ class Predictor:
             self.on_note(f"Left out {(~present).sum():,} rows that have no {target.name!r}.")
         codes = encode_answers(target, answers.rows(present))
         if target.classes and (unseen := codes >= target.outputs).any():
-            finding = f"{unseen.sum():,} rows have classes that the model never saw ({some(pd.unique(answers.values[present][unseen]))})"
+            labels = some(pd.unique(answers.values[present][unseen]))
+            finding = f"{unseen.sum():,} rows have classes that the model never saw ({labels})"
             if unseen.mean() > 0.5:
                 raise InputError(f"{finding}. It knows {some(target.classes, 8)}: write the labels as those.")
             self.on_note(f"{finding}, and count as errors.")

@@ -17,11 +17,11 @@ predictions = automl.load("path/to/this/folder").predict(new_data)
 Or `automl predict --model path/to/this/folder INPUT`. `model.json` holds the encoding, the class names
 and the weight of each `.keras` file."""
 
-_TABLE_INPUT = """`inputs` is float32, (rows, {size}): scaled numbers, then flags, then codes. In `model.json`, each entry of
-`encoding.columns` gives its column's values in this order:
+_TABLE_INPUT = """`inputs` is float32, (rows, {size}): scaled numbers, then flags, then codes.
+In `model.json`, each entry of `encoding.columns` gives its column's values in this order:
 
-- A number for each of `scales`: `z = (x - center) / spread`, or 0 when missing{clip}. A date's `value` is in days
-  since 1970, and Monday is `weekday` 0.
+- A number for each of `scales`: `z = (x - center) / spread`, or 0 when missing{clip}.
+  A date's `value` is in days since 1970, and Monday is `weekday` 0.
 - A flag if `marks_missing`, then one for each of `words`: 1 when the lower-cased text holds it.
 - A code for `levels` and for each of `whole_numbers`: the value's position counted from 1, or 0 if it is not there.
 

@@ -26,7 +26,8 @@ def data_sentences(definition: Definition) -> list[str]:
     else:
         goal = f"Predicting {target.name!r}: {len(target.classes)} classes ({some(target.classes, 5)})."
         if target.positive is not None:
-            goal += f" {target.classes[target.positive]!r} is the positive one, {target.shares[target.positive]:.0%} of {things}."
+            share = target.shares[target.positive]
+            goal += f" {target.classes[target.positive]!r} is the positive one, {share:.0%} of {things}."
     folds = data.shape.members
     validation = f"in {folds} folds" if folds > 1 else f"of which {data.validation_fraction:.0%} validate"
     rule = f", by the time {settings.time!r}" * bool(settings.time) + f", by the group {settings.group!r}" * bool(
@@ -71,7 +72,8 @@ def model_sentence(study: Summary) -> str:
     blend, folds = study.result.blend, study.definition.data.shape.members
     numbers = ", ".join(str(member.trial) for member in blend.members)
     members = f"an ensemble of trials {numbers}" if len(blend.members) > 1 else f"trial {numbers}"
-    text = f"The final model is {members}{f', each with {folds} fold networks' * (folds > 1)}: {study.result.parameters:,} parameters."
+    members += f", with {folds} fold networks to a trial" if folds > 1 else ""
+    text = f"The final model is {members}: {study.result.parameters:,} parameters."
     if blend.threshold is not None:
         text += f" It calls the positive class from a probability of {blend.threshold:.3f}."
     metric, rows = study.definition.metric, "out-of-fold" if folds > 1 else "validation"

@@ -10,7 +10,16 @@ from automl.spec.space import Range, Space
 
 # What `training = "plain"` fixes at its neutral value, unless the study's own space says otherwise.
 OFF_WHEN_PLAIN = (
-    *("dropout", "input_dropout", "embedding", "integer_categories", "batch_norm", "learning_rate", "schedule", "beta_2"),
+    *(
+        "dropout",
+        "input_dropout",
+        "embedding",
+        "integer_categories",
+        "batch_norm",
+        "learning_rate",
+        "schedule",
+        "beta_2",
+    ),
     *("weight_decay", "label_smoothing", "shift", "rotation", "flip"),
 )
 
@@ -39,7 +48,6 @@ _TABLES: Space = {
     "frequency": Range(low=0.03, high=15.0, log=True),
     "bins": Range(low=4, high=128, log=True),
     "input_dropout": (0.0, 0.1, 0.25),
-    "integer_categories": (False, True),
     "learning_rate": Range(low=1e-3, high=3e-2, log=True),
     "beta_2": (0.95,),
     "label_smoothing": (0.0,),
@@ -58,7 +66,7 @@ def space(data: DataDefinition, model: str) -> Space:
         }
         chosen |= _CONVOLUTIONS if model == "conv" else {}
     else:
-        chosen |= _TABLES
+        chosen |= _TABLES | ({"integer_categories": (False, True)} if data.shape.integer_codes else {})
     if data.target.task == "regression":
         del chosen["label_smoothing"]
     return chosen
@@ -125,31 +133,27 @@ def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
 
 
 def _table_recipes() -> list[tuple[float, Params]]:
-    def recipe(depth: int, width: int, rate: float, decay: float, **more: object) -> Params:
-        return {"depth": depth, "width": width, "learning_rate": rate, "weight_decay": decay, **more}
+    """They differ on purpose, so that an ensemble has something to choose from."""
 
+    def recipe(depth: int, width: int, rate: float, decay: float, drop: float, **more: object) -> Params:
+        return {
+            "depth": depth,
+            "width": width,
+            "learning_rate": rate,
+            "weight_decay": decay,
+            "input_dropout": drop,
+            **more,
+        }
+
+    periodic: Params = {"embedding": "periodic"}
+    piecewise: Params = {"embedding": "piecewise"}
     return [
-        (1, recipe(2, 128, 8e-3, 1.0, embedding="periodic", frequency=1.0)),
-        (2, recipe(1, 256, 1e-2, 0.7, embedding="piecewise", bins=8, input_dropout=0.1)),
-        (2, recipe(2, 256, 3e-3, 0.05, embedding="periodic", frequency=0.15, input_dropout=0.1)),
-        (2, recipe(3, 128, 8e-3, 0.3, embedding="periodic", frequency=6.0, input_dropout=0.1)),
-        (
-            2,
-            recipe(3, 192, 3.5e-3, 0.05, embedding="piecewise", bins=48, input_dropout=0.25, activation="silu"),
-        ),
-        (2, recipe(2, 256, 3e-3, 0.06, embedding="none")),
-        (
-            1,
-            recipe(
-                1,
-                256,
-                2e-3,
-                0.7,
-                embedding="piecewise",
-                bins=8,
-                input_dropout=0.25,
-                dropout=0.1,
-                activation="silu",
-            ),
-        ),
+        (1, recipe(2, 128, 8e-3, 1.0, 0.0, **periodic, frequency=1.0)),
+        (1.5, recipe(1, 256, 1e-2, 0.7, 0.1, **piecewise, bins=8, integer_categories=True)),
+        (1.5, recipe(3, 128, 8e-3, 1.0, 0.1, **piecewise, bins=64)),
+        (2, recipe(2, 256, 3e-3, 0.1, 0.1, **periodic, frequency=0.15, integer_categories=True)),
+        (2, recipe(2, 256, 4e-3, 0.1, 0.0, embedding="none")),
+        (1.5, recipe(3, 128, 8e-3, 1.0, 0.1, **periodic, frequency=3.0)),
+        (1, recipe(1, 256, 2e-3, 0.7, 0.25, **piecewise, bins=8, activation="silu")),
+        (2, recipe(3, 192, 3.5e-3, 0.05, 0.25, **piecewise, bins=48, activation="silu", integer_categories=True)),
     ]

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
@@ -23,6 +24,8 @@ _SAMPLE_SECONDS = 60  # when there is no timeout, unless the second recipe takes
 _LONGER_FROM = 0.5  # of the time gone, after which the leaders train again for longer
 _LONGER_AT_MOST = 10  # times the leader's epochs
 _MARGIN = 0.92  # of the time left, because timings vary
+_FREE_EVERY = 5  # trials, at which TPE chooses every parameter
+_ANCHORED_SHARE, _ANCHORED_ATTEMPTS = 0.7, 30
 _TPE_ATTEMPTS, _RANDOM_ATTEMPTS = 6, 150
 
 
@@ -95,16 +98,31 @@ class Planner:
         for attempt in range(_TPE_ATTEMPTS + _RANDOM_ATTEMPTS):
             if self.job.seconds_left() < 1:
                 return
-            if proposal := self.complete(trials, {}, attempt=attempt):
+            if proposal := self.complete(trials, self._anchors(leaders, len(trials), attempt), attempt=attempt):
                 yield self._in_time(proposal, _SAMPLE_SHARE, 0.25)
                 spare.append(proposal)
         for proposal in sorted(spare, key=lambda proposal: self._guess(proposal.params)):
             yield self._in_time(proposal, 1, 0) if self.job.seconds else self._shortest(proposal)
 
+    def _anchors(self, leaders: Sequence[FrozenTrial], count: int, attempt: int) -> Params:
+        """Values of a leading trial to keep, so that TPE chooses only the rest.
+
+        With twenty parameters and a few dozen trials, TPE on all of them at once is hardly better than chance.
+        """
+        random, usual = np.random.default_rng([self.definition.settings.seed, count, attempt]), _not_longer(leaders)
+        if (
+            self.definition.settings.sampler != "tpe"
+            or not usual
+            or count % _FREE_EVERY == 0
+            or attempt >= _ANCHORED_ATTEMPTS
+        ):
+            return {}
+        leader = usual[min(len(usual), random.geometric(0.5)) - 1]
+        return {name: value for name, value in leader.params.items() if random.random() < _ANCHORED_SHARE}
+
     def _longer(self, leaders: Sequence[FrozenTrial], origins: set[str | None]) -> Iterator[Proposal]:
         """The best trials again, with as many epochs as the time allows, if they were still improving."""
-        fresh = [trial for trial in leaders if not trial.system_attrs.get(ORIGIN, "").startswith("longer")]
-        for leader in fresh[:3]:
+        for leader in _not_longer(leaders)[:3]:
             attrs, epochs, origin = leader.user_attrs, leader.params["epochs"], f"longer {leader.number}"
             if origin in origins or attrs["best_epoch"] < 0.75 * epochs:
                 continue
@@ -140,3 +158,7 @@ class Planner:
 
     def _guess(self, params: Params) -> float:
         return cost.epoch_seconds(self.definition.recipe(params), self.job.data.shape, self.job.data.rows_per_epoch)
+
+
+def _not_longer(trials: Sequence[FrozenTrial]) -> list[FrozenTrial]:
+    return [trial for trial in trials if not trial.system_attrs.get(ORIGIN, "").startswith("longer")]

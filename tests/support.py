@@ -1,0 +1,175 @@
+"""Small real things for the tests: data, servers, processes."""
+
+import contextlib
+import functools
+import http.server
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psycopg
+import sqlalchemy as sql
+from optuna.trial import TrialState
+
+from automl.data.prepare import prepare
+from automl.data.raw import read_raw
+from automl.errors import AutoMLError
+from automl.search.request import stored_study
+from automl.spec.options import Settings
+from automl.store import schema
+
+ROOT = Path(__file__).parent.parent
+AUTOML = [sys.executable, "-P", "-m", "automl"]
+
+
+def customers(rows=400, seed=0):
+    """A table with an id, numbers, a category, a date, blanks, and two targets that follow from them."""
+    random = np.random.default_rng(seed)
+    plan, months = random.choice(["basic", "pro", "café"], rows), random.integers(1, 60, rows)
+    fee = random.uniform(5, 2500, rows).round(2)
+    risk = 1.5 * (plan == "basic") - months / 15 + 1 + random.normal(0, 0.5, rows)
+    return pd.DataFrame(
+        {
+            "id": [f"C-{number:05}" for number in random.permutation(rows)],
+            "plan": plan,
+            "months": months,
+            "fee": np.where(random.random(rows) < 0.05, np.nan, fee),
+            "joined": pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 900, rows), unit="D"),
+            "spend": np.maximum(0, 10 * months - 150 + random.normal(0, 40, rows)).round(2),
+            "churn": np.where(risk > 0, "Yes", "No"),
+        }
+    )
+
+
+def prepared(data, test=None, **settings):
+    settings = Settings(**settings)
+    raw, own_test = read_raw(data, settings)
+    return prepare(raw, own_test if test is None else read_raw(test, settings)[0], settings, 60)
+
+
+def run(folder, *words, status=0, typed="", env=None):
+    ended = subprocess.run(
+        [*AUTOML, *map(str, words)],
+        cwd=folder,
+        input=typed,
+        capture_output=True,
+        text=True,
+        timeout=400,
+        env=os.environ | (env or {}),
+    )
+    assert ended.returncode == status, ended.stderr
+    return ended
+
+
+def shown(folder, study, *words):
+    return json.loads(run(folder, "show", "--study", study, "--json", *words).stdout)
+
+
+@contextlib.contextmanager
+def started(folder, *words, env=None, command=AUTOML):
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            [*command, *map(str, words)], cwd=folder, stdout=log, stderr=log, env=os.environ | (env or {})
+        )
+        process.output = lambda: os.pread(log.fileno(), 2**20, 0).decode()
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(20)
+            finally:
+                process.kill()
+
+
+def wait_for(condition, seconds=150):
+    """The condition's first true value. A study that is not there yet counts as false."""
+    limit = time.monotonic() + seconds
+    while time.monotonic() < limit:
+        with contextlib.suppress(AutoMLError):
+            if value := condition():
+                return value
+        time.sleep(0.05)
+    raise TimeoutError("the condition never held")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextlib.contextmanager
+def opened(name, storage):
+    study = stored_study(name, storage)
+    try:
+        yield study
+    finally:
+        study.database.close()
+
+
+def rows_of(name, storage, table):
+    with opened(name, storage) as study:
+        return study.read(lambda connection: connection.execute(table.select().where(table.c.study == study.key)).all())
+
+
+def has_checkpoint(name, storage):
+    return any(row.kind == "checkpoint" for row in rows_of(name, storage, schema.artifacts))
+
+
+def assert_whole(name, storage, budget):
+    """Exactly the budget, read through stock Optuna, with nothing repeated and nothing left over."""
+    with opened(name, storage) as study:
+        trials = study.optuna_study().trials
+        stored = study.read(lambda connection: set(connection.scalars(sql.select(schema.parts.c.artifact))))
+        listed = study.read(lambda connection: set(connection.scalars(sql.select(schema.artifacts.c.artifact))))
+    assert [trial.state in (TrialState.COMPLETE, TrialState.PRUNED) for trial in trials] == [True] * budget
+    assert len({json.dumps(trial.params, sort_keys=True) for trial in trials}) == budget
+    assert stored == listed
+    assert not has_checkpoint(name, storage)
+    assert not rows_of(name, storage, schema.leases)
+    return trials
+
+
+class Postgres:
+    """A server of our own, started by the script that users get."""
+
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="automl-postgres-"))
+        self.port = free_port()
+        self.control("start")
+        self.url = (self.folder / "url").read_text().strip()
+        self.password = self.url.split(":")[2].split("@")[0]
+
+    def control(self, action):
+        command = [ROOT / "storage/postgres.sh", action, self.folder]
+        subprocess.run(command, check=True, env=os.environ | {"PORT": str(self.port)}, stdout=subprocess.DEVNULL)
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self.url.rpartition('/')[0]}/{name}"
+
+    def remove(self):
+        self.control("crash")
+        shutil.rmtree(self.folder)
+
+
+@contextlib.contextmanager
+def serving(folder):
+    """The URL of a loopback web server for the folder."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
