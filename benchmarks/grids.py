@@ -42,9 +42,8 @@ def mnist(data, folder):
 def penguins(data, folder):
     Path(folder, "nine.toml").write_text(PENGUINS)
     shown = optimize(folder, "nine.toml")
-    print(
-        f"penguins, 9 units: out of fold {shown['best_trial']['value']:.2%}, test {shown['test']['metrics']['accuracy']:.2%}"
-    )
+    folds, test = shown["best_trial"]["value"], shown["test"]["metrics"]["accuracy"]
+    print(f"penguins, 9 units: out of fold {folds:.2%}, test {test:.2%}")
 
 
 def wine(data, folder, every=8):
@@ -67,9 +66,8 @@ def wine(data, folder, every=8):
         stock.append(max(model.fit(inputs, labels, 32, 50, verbose=0, validation_split=0.1).history["val_accuracy"]))
     seconds = (time.monotonic() - began) * every
     print(f"wine_grid: {len(ours)} cells in {shown['seconds']:.0f} s, mean validation accuracy {ours.mean():.2%}")
-    print(
-        f"model.fit: {seconds:.0f} s, {seconds / shown['seconds']:.1f} times ours, {statistics.mean(stock):.2%} on its own split"
-    )
+    ratio = seconds / shown["seconds"]
+    print(f"model.fit: {seconds:.0f} s, {ratio:.1f} times ours, {statistics.mean(stock):.2%} on its own split")
 
 
 CASES = {"mnist": mnist, "penguins": penguins, "wine": wine}

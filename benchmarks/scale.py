@@ -61,9 +61,8 @@ def long_study(data, folder):
     size = sum(path.stat().st_size for path in Path(folder, "storage").iterdir()) / 1e6
     fifths = ", ".join(f"{statistics.median(part):.2f}" for part in np.array_split(memory, 5))
     largest = trials_of(folder, "long")["parameters"].max()
-    print(
-        f"200 trials in {seconds:.0f} s, of up to {largest:,} parameters: {size:.0f} MB stored; GB of memory by fifth: {fifths}"
-    )
+    print(f"200 trials in {seconds:.0f} s, of up to {largest:,} parameters: {size:.0f} MB stored")
+    print(f"GB of memory in each fifth of the run: {fifths}")
 
 
 def many_trials(data, folder):

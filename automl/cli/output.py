@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-_HARMLESS = re.compile(r"\s*([+-]|[+-]?(\d[\d., ]*|[.,]\d+)([eE][+-]?\d+)?%?)\s*")
+_HARMLESS = re.compile(r" *([+-]|[+-]?(\d[\d., ]*|[.,]\d+)([eE][+-]?\d+)?%?)\s*")
 
 
 def plain(text: str) -> str:

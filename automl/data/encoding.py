@@ -168,7 +168,7 @@ def _parts(column: Column, cells: np.ndarray | pd.Categorical) -> dict[str, np.n
     calendar = {
         "month": moments.month,
         "day": moments.day,
-        "weekday": moments.dayofweek,
+        "weekday": moments.day_of_week,
         "hour": moments.hour,
     }
     return {"value": cells} | {name: part.to_numpy(np.float64) for name, part in calendar.items()}

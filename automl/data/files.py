@@ -98,7 +98,7 @@ def _read_workbook(path: Path) -> Table:
         with zipfile.ZipFile(path) as archive:
             _check_bytes(path, sum(member.file_size for member in archive.infolist()), MAX_WORKBOOK_BYTES)
     workbook = python_calamine.CalamineWorkbook.from_path(path)
-    sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     _check_size(path.name, sheet.height, sheet.width)
     rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python()]

@@ -53,10 +53,9 @@ def run_on_cluster(job: Job, address: str, told_to_stop: Callable[[], bool]) -> 
         finally:
             if job.seconds_left() > 0:
                 stop.set()
-            with contextlib.suppress(TimeoutError, distributed.CancelledError):
-                distributed.wait(
-                    list(tasks.values()), _STOP_SECONDS + (0 if told_to_stop() else (job.seconds or 0) / 30)
-                )
+            limit = time.monotonic() + _STOP_SECONDS + (0 if told_to_stop() else (job.seconds or 0) / 30)
+            while time.monotonic() < limit and not all(task.done() for task in tasks.values()):
+                time.sleep(0.05)
             stop.set()
 
 

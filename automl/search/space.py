@@ -48,6 +48,9 @@ def resolve_space(settings: Settings, data: DataDefinition, model: str, custom_b
     if settings.sampler == "grid":  # a grid spans only what the study lists
         _check_grid(settings, custom_build)
         first = defaults.recipes(data, model)[0]
+        layers = {name: value for name, value in first.items() if name != family(name)}  # such as filters_1
+        space |= {name: space[family(name)] for name in layers if family(name) not in (*settings.space, *settings.tie)}
+        first = {family(name): value for name, value in reversed(layers.items())} | first
         space = {name: (nearest(dimension, _wanted(first, name)),) for name, dimension in space.items()}
     space |= settings.space
     for entry in settings.queue:

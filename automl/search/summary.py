@@ -109,5 +109,8 @@ class Summary:
             for trial in self.trials
         ]
         facts = pd.DataFrame(rows, columns=["number", "state", "value", *_FACTS, *metrics, "origin", "error"])
-        params = pd.DataFrame([trial.params for trial in self.trials]).sort_index(axis=1)
-        return facts.join(params, rsuffix="_parameter").convert_dtypes(convert_string=False, convert_floating=False)
+        facts = facts.astype(dict.fromkeys(("parameters", "epochs_trained", "best_epoch"), "Int64"))
+        # As arrays, so that a width stays a whole number where shallower trials leave gaps.
+        names = sorted({name for trial in self.trials for name in trial.params})
+        params = {name: pd.array([trial.params.get(name) for trial in self.trials]) for name in names}
+        return facts.assign(**{f"{name}_parameter" if name in facts else name: each for name, each in params.items()})

@@ -16,11 +16,12 @@ from automl.training import metrics
 from automl.training.compiled import Compiled, learning_rates
 
 _CALL_SECONDS = 1.5  # a longer epoch is cut into several calls, so that a signal is heard in time
+_EXPLODED = 1e8  # as a mean loss, where guessing has about 1
 _VALIDATION_VALUES = 2**19  # input values in one validation batch
 
 
 class Diverged(Exception):
-    """The loss or the predictions are no longer finite."""
+    """The loss has exploded, or the predictions are not finite."""
 
 
 @dataclass
@@ -102,7 +103,7 @@ class Training:
             progress.loss_sum += self.compiled.train(chosen, rates, progress.step)
             self._steps_per_call = max(1, int(_CALL_SECONDS * len(steps) / (time.monotonic() - began)))
             progress.step += len(steps)
-            if not math.isfinite(progress.loss_sum):
+            if not progress.loss_sum < _EXPLODED * len(rows):  # true for NaN too
                 raise Diverged
             if progress.step < end:
                 self._count_time()
