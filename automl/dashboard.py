@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import urlsplit
 
+import bottle
 import optuna_dashboard
 import waitress
-from optuna.trial import TrialState
 
 from automl.errors import InputError
 from automl.report import facts, figures
@@ -80,26 +80,28 @@ def _with_results(database: Database) -> Any:
     They are made when asked for, so they are never out of date and nothing is written.
     """
     storage: Any = database.storage
-    stored_attrs, made = storage.get_study_system_attrs, {}
-    studies: dict[str, StoredStudy] = {}
+    stored_studies, made = storage.get_all_studies, {}
+    ours: dict[str, StoredStudy] = {}
 
-    def system_attrs(study_id: int) -> dict[str, Any]:
-        attrs = stored_attrs(study_id)
+    def additions(name: str) -> dict[str, Any]:
         try:
-            study = catalogue.get_study(database, storage.get_study_name_from_id(study_id))
+            study = catalogue.get_study(database, name)
         except InputError:  # another program's
-            return attrs
-        summary = Summary.of(studies.setdefault(study.key, study))
-        state = (
-            sum(trial.state == TrialState.COMPLETE for trial in summary.trials),
-            summary.result,
-            summary.baselines,
-        )
+            return {}
+        summary = Summary.of(ours.setdefault(study.key, study))
+        state = summary.counts["complete"], summary.result, summary.baselines
         if study.key not in made or made[study.key][0] != state:
             made[study.key] = state, _note_and_figures(summary)
-        return made[study.key][1] | attrs  # a note of the user's own wins
+        return made[study.key][1]
 
-    storage.get_study_system_attrs = system_attrs
+    def all_studies() -> list[Any]:
+        studies = stored_studies()
+        for study in studies:
+            if bottle.request.path == f"/api/studies/{study._study_id}":  # only the one on the screen
+                study.system_attrs = additions(study.study_name) | study.system_attrs  # the user's own note wins
+        return studies
+
+    storage.get_all_studies = all_studies
     return storage
 
 

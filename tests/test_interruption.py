@@ -98,7 +98,7 @@ def test_a_signal_to_the_command_checkpoints_its_trials_and_leaves_no_process(se
 def test_a_run_outlasts_a_killed_worker_a_frozen_one_and_a_database_crash(tmp_path, postgres):
     storage = postgres.new_database()
     words = ("optimize", "--study", "long.toml", "--trials", 4, "--workers", 2, "--store-data", "--storage", storage)
-    with started(study_in(tmp_path, 80), *words, env=OFTEN | {"AUTOML_GRACE_SECONDS": "4"}) as process:
+    with started(study_in(tmp_path, 150), *words, env=OFTEN | {"AUTOML_GRACE_SECONDS": "4"}) as process:
         wait_for(lambda: len(checkpoint(storage)) == 2)
         killed, frozen = map(psutil.Process, busy_pids(storage))
         killed.kill()

@@ -147,9 +147,12 @@ def test_a_mistake_in_a_custom_study_is_shown_before_anything_is_stored(layers, 
     assert not (tmp_path / "storage").exists()
 
 
-def test_a_custom_table_model_may_end_in_softmax(tmp_path):
+def test_a_custom_table_model_may_end_in_softmax_and_suggest_our_parameters(tmp_path):
     (tmp_path / "mine.py").write_text(
-        CUSTOM.format(layers="keras.layers.Dense(32, 'relu'), keras.layers.Dense(outputs, 'softmax')")
+        CUSTOM.format(
+            layers="keras.layers.Dense(trial.suggest_categorical('batch_size', [20, 30]), 'relu'), "
+            "keras.layers.Dense(outputs, 'softmax')"
+        )
     )
     assert automl.optimize("mine.py", customers(), trials=1).summary()["test"]["metrics"]["accuracy"] > 0.75
 

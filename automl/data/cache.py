@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,10 +33,11 @@ def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:
             f"Cannot write to {folder.parent}: {error.strerror}. Set AUTOML_CACHE to another folder."
         ) from None
     with lock:
-        partial = folder.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
+        for abandoned in folder.parent.glob(f"{folder.name}.*.partial"):
+            shutil.rmtree(abandoned, ignore_errors=True)
         if not folder.exists():
-            partial.mkdir()
+            # A name of its own, because the child of a killed command may still be writing.
+            partial = Path(tempfile.mkdtemp(".partial", f"{folder.name}.", folder.parent))
             try:
                 fill(partial)
                 partial.rename(folder)

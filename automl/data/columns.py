@@ -13,6 +13,7 @@ from automl.spec.encoding import Column, Kind
 
 _SAMPLE = 5_000
 _READABLE = 0.9  # the share of a column that must read as numbers or dates
+_MOSTLY = 0.6  # enough, when the values do not repeat as categories do
 _ID_NAME = re.compile(r"(^|[ _.-])(id|key|index|no|nr|number|uuid)$|^(id[ _.-]|unnamed|column 1$)", re.IGNORECASE)
 
 
@@ -37,13 +38,16 @@ def infer_kind(cells: pd.Series, rows: np.ndarray | None = None) -> Kind | Liter
         sample = values.text(cells.iloc[rows]).loc[lambda written: written != ""][:_SAMPLE]
     if values.date_share(sample) >= _READABLE:
         return "date"
-    if values.number_share(sample) >= _READABLE and not values.has_leading_zeros(sample):
+    numeric = 0.0 if values.has_leading_zeros(sample) else values.number_share(sample)
+    if numeric >= _READABLE:
         return "number"
     written = values.text(cells.iloc[rows])
     filled = written[~written.str.lower().isin(values.MISSING)]
     distinct = filled.nunique()
     if distinct <= 0.25 * len(filled) or distinct < min(50, 0.9 * len(filled)) or distinct <= 2:
         return "category"
+    if numeric >= _MOSTLY:  # measurements with remarks such as "<0.5" among them
+        return "number"
     one_word = (~sample.str.contains(" ")).mean() > 0.9
     return "id" if one_word and distinct > 0.95 * len(filled) else "text"
 

@@ -61,7 +61,8 @@ def fit_features(table: Table, target: str, training: np.ndarray, settings: Sett
         )
     if not settings.time:
         notes += _date_order(typed, training)
-    return Features(TableEncoding(columns=tuple(fitted), smooth_clip=not plain), typed, dropped, notes)
+    learned = TableEncoding(columns=tuple(fitted), smooth_clip=not plain, width=table.frame.shape[1] - 1)
+    return Features(learned, typed, dropped, notes)
 
 
 def repeated_rows(training: np.ndarray, test: np.ndarray) -> np.ndarray:

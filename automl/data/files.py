@@ -231,7 +231,7 @@ def _header_row(path: Path, rows: Sequence[Sequence[str]]) -> int:
         raise InputError(f"{path.name} is empty. Give a table with a header row.")
     width = Counter(len(rows[i]) for i in reversed(used)).most_common(1)[0][0]
     fullest = max(filled[i] for i in used if len(rows[i]) == width)
-    return next(i for i in used if filled[i] > fullest / 2 and (filled[i] > 1 or fullest == 1))
+    return next(i for i in used if len(rows[i]) >= fullest and filled[i] >= min(fullest, max(2, 0.6 * fullest)))
 
 
 def _tidy(

@@ -29,8 +29,11 @@ def read_inputs(given: Any, encoding: TableEncoding | ImageEncoding, text_encodi
     if isinstance(encoding, ImageEncoding):
         return _read_images(given, encoding, text_encoding)
     table = read_table(given, text_encoding) if isinstance(given, Path) else table_of(frame_of(given))
-    if not isinstance(given, Path | pd.DataFrame) and table.find(encoding.columns[0].name) is None:
-        raise InputError("This model was trained on named columns. Give a DataFrame or a file, not an array.")
+    if not isinstance(given, Path | pd.DataFrame):
+        if table.find(encoding.columns[0].name) is None:
+            raise InputError("This model was trained on named columns. Give a DataFrame or a file, not an array.")
+        if table.frame.shape[1] != encoding.width:
+            raise InputError(f"The array has {table.frame.shape[1]} columns. Give the {encoding.width} of training.")
     typed, notes = table_encoding.read_new_rows(encoding, table)
     encoded = table_encoding.encode(encoding, (read.values for read in typed), len(table.frame))
     return Inputs(encoded, np.ones(len(encoded), bool), table, notes)

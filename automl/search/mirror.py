@@ -64,17 +64,25 @@ def ranked(trials: Sequence[FrozenTrial], metric: str) -> list[FrozenTrial]:
 
 
 def sampling_trial(
-    definition: Definition, trials: Sequence[FrozenTrial], attempt: int, fixed: Params, at_random: bool
+    definition: Definition,
+    trials: Sequence[FrozenTrial],
+    attempt: int,
+    fixed: Params,
+    at_random: bool,
+    made: optuna.Trial | None = None,
 ) -> optuna.Trial:
-    """A trial to suggest on. Its seed differs with the number of trials, so that a resumed study goes on."""
+    """A trial to suggest on. Its seed differs with the number of trials, so that a resumed study goes on.
+
+    It starts with the suggestions that were `made` on another.
+    """
     seed = derived_seed(definition.settings.seed, len(trials), attempt)
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         sampler = optuna.samplers.TPESampler(n_startup_trials=_STARTUP_TRIALS, seed=seed, group=True)
     others = _looked_at(trials, definition.metric)
     chosen = optuna.samplers.RandomSampler(seed) if at_random else sampler
     study = scratch_study(definition.direction, _Mirror(lambda: others, len(trials)), sampler=chosen)
-    study.enqueue_trial(fixed)
-    return study.ask()
+    study.enqueue_trial(fixed | (made.params if made else {}))
+    return study.ask(made.distributions if made else None)
 
 
 def pruning_trial(

@@ -15,7 +15,7 @@ from automl.search.building import custom_model
 from automl.search.job import Job
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
-from automl.spec.space import nearest
+from automl.spec.space import family, nearest
 from automl.store.leases import ORIGIN, Proposal
 
 _RECIPE_SHARE = 0.25  # of the command's time, at most, for one recipe
@@ -57,16 +57,18 @@ class Planner:
         """Sample what `fixed` leaves open. None when the network is too large, or the user's `build` declines."""
         definition, code, shape = self.definition, self.job.code, self.job.data.shape
         at_random = definition.settings.sampler != "tpe" or attempt >= _TPE_ATTEMPTS
-        trial, limit = (
-            mirror.sampling_trial(definition, trials, attempt, fixed, at_random),
-            definition.settings.max_parameters,
-        )
-        try:
-            size = custom_model(code, trial, shape).count_params() if code and definition.custom_build else None
-        except optuna.TrialPruned:
-            return None
-        except InputError:
-            size = 0  # the trial builds it again, and fails with this message on record
+        made, size, limit = None, None, definition.settings.max_parameters
+        if code and definition.custom_build:
+            # Our values stay out of it: the user's `batch_size` may have other choices than ours.
+            own = {name: value for name, value in fixed.items() if name not in definition.space}
+            made = mirror.sampling_trial(definition, trials, attempt, own, at_random)
+            try:
+                size = custom_model(code, made, shape).count_params()
+            except optuna.TrialPruned:
+                return None
+            except InputError:
+                size = 0  # the trial builds it again, and fails with this message on record
+        trial = mirror.sampling_trial(definition, trials, attempt, fixed, at_random, made)
         space.suggest(trial, definition)
         params = trial.params
         if size is None:
@@ -84,7 +86,7 @@ class Planner:
                 if (origin := f"{kind} {number}") not in origins:
                     yield from filter(None, [self.complete(trials, space.fitted(self.definition, point), origin)])
 
-        yield from unvisited("queued", [self._recipes[0] | entry for entry in self.definition.settings.queue])
+        yield from unvisited("queued", [_over(self._recipes[0], entry) for entry in self.definition.settings.queue])
         if self._cells is not None:
             yield from unvisited("cell", self._cells)
             return
@@ -158,6 +160,11 @@ class Planner:
 
     def _guess(self, params: Params) -> float:
         return cost.epoch_seconds(self.definition.recipe(params), self.job.data.shape, self.job.data.rows_per_epoch)
+
+
+def _over(recipe: Params, entry: Params) -> Params:
+    """The entry's `filters` replaces the recipe's `filters_1` too."""
+    return {name: value for name, value in recipe.items() if family(name) not in entry} | entry
 
 
 def _not_longer(trials: Sequence[FrozenTrial]) -> list[FrozenTrial]:

@@ -34,6 +34,7 @@ class Column(Frozen):
 class TableEncoding(Frozen):
     columns: tuple[Column, ...]
     smooth_clip: bool = True
+    width: int  # of the table without its target, which an array without names must match
 
 
 class ImageEncoding(Frozen):
