@@ -179,5 +179,5 @@ def _request(study: PathLike, data: Any, options: dict[str, Any], stored: bool =
 
     given = {"data": data, "test_data": options.pop("test_data", None)}
     paths = {key: value for key, value in given.items() if isinstance(value, str | os.PathLike)}
-    in_memory = [None if key in paths else value for key, value in given.items()]
-    return resolve(os.fspath(study), parse_options(options | paths, "automl"), *in_memory, use_storage=stored)
+    data, test_data = (None if key in paths else value for key, value in given.items())
+    return resolve(os.fspath(study), parse_options(options | paths, "automl"), data, test_data, use_storage=stored)

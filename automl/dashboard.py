@@ -80,7 +80,8 @@ def _with_results(database: Database) -> Any:
     They are made when asked for, so they are never out of date and nothing is written.
     """
     storage: Any = database.storage
-    stored_studies, made = storage.get_all_studies, {}
+    stored_studies = storage.get_all_studies
+    made: dict[str, tuple[object, dict[str, Any]]] = {}
     ours: dict[str, StoredStudy] = {}
 
     def additions(name: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import io
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -22,6 +23,16 @@ def arguments(description):
         "data", type=lambda path: Path(path).absolute(), help="the folder that docs/performance.md describes"
     )
     return parser
+
+
+def run_cases(description, *cases):
+    """Call the functions named on the command line, each with the data folder and a scratch folder."""
+    by_name, parser = {case.__name__: case for case in cases}, arguments(description)
+    parser.add_argument("cases", nargs="+", choices=by_name)
+    given = parser.parse_args()
+    for name in given.cases:
+        with tempfile.TemporaryDirectory() as scratch:
+            by_name[name](given.data, scratch)
 
 
 def automl(folder, *words):

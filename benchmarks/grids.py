@@ -3,13 +3,12 @@
 import itertools
 import re
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from command import ROOT, arguments, optimize, trials_of
+from command import ROOT, optimize, run_cases, trials_of
 
 REPORTED = {16: 0.953, 32: 0.965, 64: 0.975, 128: 0.978, 256: 0.981}
 PENGUINS = """source = "penguins"
@@ -70,10 +69,4 @@ def wine(data, folder, every=8):
     print(f"model.fit: {seconds:.0f} s, {ratio:.1f} times ours, {statistics.mean(stock):.2%} on its own split")
 
 
-CASES = {"mnist": mnist, "penguins": penguins, "wine": wine}
-parser = arguments(__doc__)
-parser.add_argument("cases", nargs="+", choices=CASES)
-given = parser.parse_args()
-for case in given.cases:
-    with tempfile.TemporaryDirectory() as scratch:
-        CASES[case](given.data, scratch)
+run_cases(__doc__, mnist, penguins, wine)

@@ -4,7 +4,6 @@ import itertools
 import json
 import statistics
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.csv
-from command import AUTOML, arguments, automl, memory_of, optimize, trials_of
+from command import AUTOML, automl, memory_of, optimize, run_cases, trials_of
 from optuna.trial import TrialState
 
 from automl.search.request import stored_study
@@ -90,10 +89,4 @@ def many_trials(data, folder):
     print(f"from one trial's end to the next one's start: at most {max(gaps):.2f} s, over {len(gaps)} trials")
 
 
-CASES = {"million": million, "long_study": long_study, "many_trials": many_trials}
-parser = arguments(__doc__)
-parser.add_argument("cases", nargs="+", choices=CASES)
-given = parser.parse_args()
-for case in given.cases:
-    with tempfile.TemporaryDirectory() as scratch:
-        CASES[case](given.data, scratch)
+run_cases(__doc__, million, long_study, many_trials)

@@ -52,6 +52,8 @@ FORMS = {
     "trailing separator.csv": text(CLEAN.replace("\n", ",\n")),
     "upper.csv": text(FRAME.assign(plan=FRAME.plan.str.upper()).rename(columns=str.upper).to_csv(index=False)),
     "marks.csv": text(FRAME.to_csv(index=False, na_rep="#N/A")),
+    "totals.csv": text(CLEAN + "Total,,5000,99999.5,,Yes\n"),
+    "units.csv": text(money("{:.2f} kg".format).to_csv(index=False)),
     "packed.csv.gz": lambda path: path.write_bytes(gzip.compress(CLEAN.encode())),
     "packed.csv.bz2": lambda path: path.write_bytes(bz2.compress(CLEAN.encode())),
     "packed.zip": zipped,
@@ -107,6 +109,12 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
 def test_an_accent_far_into_a_windows_file_is_read(tmp_path):
     (tmp_path / "t.csv").write_bytes(("a,b\n" + "1,plain\n" * 700_000 + "2,Málaga\n").encode("cp1252"))
     assert read_table(tmp_path / "t.csv").frame["b"].iloc[-1] == "Málaga"
+
+
+def test_a_sum_below_a_numeric_target_is_left_out():
+    rows = pd.DataFrame({"x": [*np.arange(40) % 7, np.nan], "y": [*np.arange(40) / 4, 195]})
+    found = prepared(rows, target="y").definition
+    assert (found.rows + found.test_rows, "totals" in found.notes[0]) == (40, True)
 
 
 def test_labels_stay_as_written(tmp_path):

@@ -137,6 +137,11 @@ def test_letter_case_counts_only_where_training_had_both():
     assert (codes[0] != codes[1]).sum() == 1
 
 
+def test_a_slip_of_spelling_in_training_is_the_usual_value():
+    slipped = FRAME.assign(plan=[FRAME.plan[0].upper(), FRAME.plan[1] + ".", *FRAME.plan[2:]])
+    np.testing.assert_array_equal(*(prepared(rows, target="churn").dataset.inputs for rows in (slipped, FRAME)))
+
+
 def test_next_months_file_is_checked():
     for rows, cause in [
         (FRAME.drop(columns="fee"), "no column 'fee'"),

@@ -1,7 +1,7 @@
 """Decide what kind of thing each column holds, and read it as that."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,14 @@ _MOSTLY = 0.6  # enough, when the values do not repeat as categories do
 _ID_NAME = re.compile(r"(^|[ _.-])(id|key|index|no|nr|number|uuid)$|^(id[ _.-]|unnamed|column 1$)", re.IGNORECASE)
 
 
+Cells = Any  # an ndarray or a Categorical, by the column's kind
+
+
 class Typed(NamedTuple):
     """A column's values: floats for numbers and dates, a Categorical for categories and text."""
 
     column: Column
-    values: np.ndarray | pd.Categorical
+    values: Cells
     unreadable: int = 0
     examples: str = ""
 
@@ -40,7 +43,8 @@ def infer_kind(cells: pd.Series, rows: np.ndarray | None = None) -> Kind | Liter
         return "date"
     numeric = 0.0 if values.has_leading_zeros(sample) else values.number_share(sample)
     if numeric >= _READABLE:
-        return "number"
+        serials = "date" in str(cells.name).casefold() and sample.str.fullmatch(r"([2-6]\d{4}(\.\d+)?)?").all()
+        return "date" if serials else "number"
     written = values.text(cells.iloc[rows])
     filled = written[~written.str.lower().isin(values.MISSING)]
     distinct = filled.nunique()
@@ -69,7 +73,9 @@ def read_column(table: Table, name: str, column: Column) -> Typed:
         parsed = values.numbers(table, name, column.decimal)
     else:
         parsed = values.dates(table, name, column.day_first)
-    spelling = {"decimal": parsed.decimal, "day_first": parsed.day_first}
+    if parsed.unit and column.unit not in (None, parsed.unit):
+        raise InputError(f"{table.name}, column {name!r}: the unit is {parsed.unit!r}. Convert it to {column.unit!r}.")
+    spelling = {"decimal": parsed.decimal, "day_first": parsed.day_first, "unit": parsed.unit}
     unreadable = table.frame[name][parsed.unreadable]
     return Typed(column.model_copy(update=spelling), parsed.values, len(unreadable), some(unreadable.unique()))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from automl.data.columns import Typed, check_readable, read_column
+from automl.data.columns import Cells, Typed, check_readable, read_column
 from automl.data.files import Table
 from automl.errors import InputError, some
 from automl.spec.encoding import Column, Scale, TableEncoding
@@ -91,7 +91,7 @@ def category_codes(encoding: TableEncoding) -> dict[int, int]:
     return {places[column.name][0]: len(column.levels) + 1 for column in encoding.columns if column.levels}
 
 
-def encode(encoding: TableEncoding, cells: Iterable[np.ndarray | pd.Categorical], rows: int) -> np.ndarray:
+def encode(encoding: TableEncoding, cells: Iterable[Cells], rows: int) -> np.ndarray:
     """Typed columns, in the encoding's order, as a float32 matrix: numbers, then flags, then codes."""
     numbers, flags, levels = layout(encoding)
     matrix = np.empty((numbers + flags + len(levels), rows), np.float32)
@@ -129,7 +129,7 @@ def read_new_rows(encoding: TableEncoding, table: Table, compare: bool = True) -
     return typed, notes
 
 
-def _differences(place: str, column: Column, cells: np.ndarray | pd.Categorical) -> list[str]:
+def _differences(place: str, column: Column, cells: Cells) -> list[str]:
     where, missing = f"{place}, column {column.name!r}", _missing(cells)
     notes = []
     if missing.any() and not (column.marks_missing or "" in column.levels):
@@ -158,7 +158,7 @@ def _differences(place: str, column: Column, cells: np.ndarray | pd.Categorical)
     return notes
 
 
-def _parts(column: Column, cells: np.ndarray | pd.Categorical) -> dict[str, np.ndarray]:
+def _parts(column: Column, cells: Cells) -> dict[str, np.ndarray]:
     """The numbers that a column stands for."""
     if column.kind == "number":
         return {"value": cells}
@@ -174,7 +174,7 @@ def _parts(column: Column, cells: np.ndarray | pd.Categorical) -> dict[str, np.n
     return {"value": cells} | {name: part.to_numpy(np.float64) for name, part in calendar.items()}
 
 
-def _missing(cells: np.ndarray | pd.Categorical) -> np.ndarray:
+def _missing(cells: Cells) -> np.ndarray:
     return np.isnan(cells) if isinstance(cells, np.ndarray) else np.asarray(cells == "")
 
 
@@ -199,6 +199,9 @@ def _whole_numbers(part: np.ndarray) -> tuple[float, ...]:
 
 def _levels(cells: pd.Categorical) -> tuple[tuple[str, ...], bool]:
     counts = {str(name): count for name, count in cells.value_counts().items() if count}
+    usual = {_folded(name): count for name, count in sorted(counts.items(), key=lambda pair: pair[1])}
+    slips = {name for name, count in counts.items() if count < 5 and 20 * count <= usual[_folded(name)]}
+    counts = {name: count for name, count in counts.items() if name not in slips}  # they count as the usual spelling
     least = 1 if len(counts) <= _FEW_LEVELS else 5
     common = sorted((name for name in counts if counts[name] >= least), key=lambda n: (-counts[n], n.casefold(), n))
     levels = tuple(common[:MAX_LEVELS])
@@ -208,9 +211,13 @@ def _levels(cells: pd.Categorical) -> tuple[tuple[str, ...], bool]:
 def _codes(column: Column, cells: pd.Categorical) -> np.ndarray:
     """1-based positions in the levels. `PRO` is the trained `pro`, unless training had more than one spelling."""
     exact = {name: code for code, name in enumerate(column.levels, 1)}
-    spellings = Counter(name.casefold() for name in exact)
-    folded = {name.casefold(): code for name, code in exact.items() if spellings[name.casefold()] == 1}
-    return np.array([exact.get(name) or folded.get(name.casefold(), 0) for name in cells.categories])[cells.codes]
+    spellings = Counter(_folded(name) for name in exact)
+    folded = {_folded(name): code for name, code in exact.items() if spellings[_folded(name)] == 1}
+    return np.array([exact.get(name) or folded.get(_folded(name), 0) for name in cells.categories])[cells.codes]
+
+
+def _folded(name: str) -> str:
+    return name.casefold().removesuffix(".")
 
 
 def _word_sets(cells: pd.Categorical) -> list[set[str]]:

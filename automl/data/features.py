@@ -9,7 +9,7 @@ from automl.data import columns, encoding
 from automl.data.columns import Typed
 from automl.data.files import Table
 from automl.errors import InputError, some
-from automl.spec.encoding import Column, TableEncoding
+from automl.spec.encoding import Column, Kind, TableEncoding
 from automl.spec.options import Settings
 
 
@@ -35,7 +35,7 @@ def fit_features(table: Table, target: str, training: np.ndarray, settings: Sett
     named("allow", settings.allow)
     if both := set(categorical) & set(numeric):
         raise InputError(f"{some(both)} cannot be both --categorical and --numeric. Choose one.")
-    forced = dict.fromkeys(categorical, "category") | dict.fromkeys(numeric, "number")
+    forced: dict[str, Kind] = {name: "number" if name in numeric else "category" for name in (*categorical, *numeric)}
 
     plain, fitted, typed, notes = settings.training == "plain", [], [], []
     for name in table.frame.columns.drop([target, *dropped]):

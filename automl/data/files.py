@@ -263,7 +263,7 @@ def _names(place: str, header: Sequence[str]) -> list[str]:
 
 
 def _fold(name: str) -> str:
-    return " ".join(name.replace("_", " ").split()).casefold()
+    return "".join(name.replace("_", " ").split()).casefold()
 
 
 def _check_bytes(path: Path, size: int, limit: int) -> None:

@@ -86,7 +86,7 @@ def prepare(
     rows = answered_rows(raw, settings, stored.target.task if stored else None, notes)
     if raw_test is not None and raw_test.is_image != raw.is_image:
         raise InputError("One of the data and the test data is images, and the other a table. Give the same kind.")
-    given_test = raw_test and answered_rows(raw_test, settings, rows.answers.task, notes)
+    given_test = answered_rows(raw_test, settings, rows.answers.task, notes) if raw_test else None
     is_test = test_mask(rows, given_test, settings)
     plan = (stored.shape.members, stored.validation_fraction) if stored else _plan(rows, is_test, settings, seconds)
     request = _Request(settings, stored, rows, given_test, is_test, *plan, notes)

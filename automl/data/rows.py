@@ -8,11 +8,12 @@ import pandas as pd
 from automl.data import split, values
 from automl.data.columns import infer_kind, read_column
 from automl.data.files import Table
+from automl.data.footers import footer_rows
 from automl.data.raw import Raw
 from automl.data.target import Answers, check_class_count, read_answers
 from automl.errors import InputError, some
 from automl.spec.choices import METRICS, Task
-from automl.spec.encoding import Column
+from automl.spec.encoding import Column, Kind
 from automl.spec.options import Settings
 
 MIN_ROWS = 20
@@ -51,7 +52,9 @@ def answered_rows(raw: Raw, settings: Settings, task: Task | None, notes: list[s
         raise InputError(f"{raw.table.name} has no value in the target {name!r}. Choose another --target.")
     if not present.all():
         notes.append(f"{raw.table.name}: left out {(~present).sum():,} rows that have no {name!r}.")
-    raw, answers = raw.rows(present), answers.rows(present)
+    if (footers := footer_rows(raw.table, name, answers)).any():
+        notes.append(f"{raw.table.name}: left out {footers.sum()} rows of totals or remarks at the end.")
+    raw, answers = raw.rows(present & ~footers), answers.rows(present & ~footers)
     groups = _groups(raw.table, settings.group) if settings.group else None
     times = _times(raw.table, settings.time) if settings.time else None
     return Rows(raw, answers, split.Structure(split.strata_of(answers.values), groups, times))
@@ -87,7 +90,7 @@ def _groups(table: Table, wanted: str) -> np.ndarray:
 
 def _times(table: Table, wanted: str) -> np.ndarray:
     name = table.column(wanted, "Choose one with --time.")
-    kind = "date" if infer_kind(table.frame[name]) == "date" else "number"
+    kind: Kind = "date" if infer_kind(table.frame[name]) == "date" else "number"
     times = read_column(table, name, Column(name=name, kind=kind)).values
     if unusable := np.isnan(times).sum():
         raise InputError(

@@ -32,6 +32,10 @@ class Answers(NamedTuple):
     def rows(self, keep: np.ndarray) -> "Answers":
         return self._replace(values=self.values[keep])
 
+    def without(self, rows: np.ndarray) -> "Answers":
+        """The same rows, with no answer in these."""
+        return self._replace(values=np.where(rows, "" if self.task == "classification" else np.nan, self.values))
+
 
 def read_answers(
     table: Table,
@@ -91,7 +95,7 @@ def fit_target(name: str, answers: Answers, positive: str | None, cut: Cut | Non
         task="classification",
         classes=classes,
         label_type=answers.label_type,
-        positive=_positive(name, counts, positive or (cut and cut.above)),
+        positive=_positive(name, counts, positive or (cut.above if cut else None)),
         shares=tuple((counts / counts.sum()).tolist()),
         cut=cut,
     )

@@ -86,7 +86,7 @@ def _builder(name: str, parent: Path) -> Any:
 
 
 def _supervised_keys(tfds: Any, builder: Any, name: str) -> tuple[str, str]:
-    keys, features = builder.info.supervised_keys or (), builder.info.features
+    keys, features = list(builder.info.supervised_keys or ()), builder.info.features
     kinds = [features[key] if isinstance(key, str) else None for key in keys]
     if len(kinds) != 2 or not (
         isinstance(kinds[0], tfds.features.Image) and isinstance(kinds[1], tfds.features.ClassLabel)

@@ -1,5 +1,6 @@
 """Read a column's cells as text, numbers or dates, in the spellings that people use."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ NOT_A_VALUE = (
 )
 
 _DECORATION = "[\\s\u00a0\u202f\u2009'\u2019$€£¥₹%]"
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}  # signs and digits
 _SURE = {  # numbers that can be read in one way only
     mark: rf"[+-]?(\d*[{mark}](\d{{1,2}}|\d{{4,}})|(0|\d{{4,}})?[{mark}]\d+|\d{{1,3}}([{other}]\d{{3}})+[{mark}]\d+"
     rf"|\d{{1,3}}([{other}]\d{{3}}){{2,}})([eE][+-]?\d+)?"
@@ -52,6 +54,7 @@ _NUMBER = {
     mark: rf"[+-]?((\d+|\d{{1,3}}([{other}]\d{{2,3}})*[{other}]\d{{3}})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
     for mark, other in (".,", ",.")
 }
+_SERIAL_OF_1970 = 25_569
 _CLOCK = r"([ T,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*(Z|UTC|[+-]\d\d:?(\d\d)?)?)?"
 _YEAR_FIRST = r"\d{4}([-/.]\d{1,2}[-/.]\d{1,2}|-\d\d)" + _CLOCK
 _YEAR_LAST = r"\d{1,2}(/\d{1,2}/|-\d{1,2}-|\.\d\d\.)(\d{4}|\d\d)" + _CLOCK + r"|\d{1,2}\. ?\d{1,2}\. ?\d{4}" + _CLOCK
@@ -65,6 +68,7 @@ class Parsed(NamedTuple):
     unreadable: np.ndarray  # bool
     decimal: str | None = None
     day_first: bool | None = None
+    unit: str | None = None
 
 
 def text(cells: pd.Series) -> pd.Series:
@@ -78,7 +82,7 @@ def categories(cells: pd.Series) -> pd.Categorical:
     """A feature's values, with inner spaces evened out and "" for every missing mark."""
     codes, written = pd.factorize(text(cells))
     tidy = written.str.replace("[\\s\u00a0]+", " ", regex=True).str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-    merged, names = pd.factorize(tidy.str.normalize("NFC").where(~tidy.str.lower().isin(MISSING), ""))
+    merged, names = pd.factorize(tidy.str.normalize("NFKC").where(~tidy.str.lower().isin(MISSING), ""))
     return pd.Categorical.from_codes(merged[codes], names)
 
 
@@ -101,7 +105,7 @@ def numbers(table: Table, name: str, trained_decimal: str | None = None) -> Pars
     values[readable] = pc.cast(pa.array(digits), pa.float64()).to_numpy(zero_copy_only=False)
     values[np.asarray(distinct.str.endswith("%"))] /= 100
     unreadable = ~np.isfinite(values) & ~np.asarray(distinct.str.lower().isin(NOT_A_VALUE))
-    return Parsed(np.where(np.isfinite(values), values, np.nan)[codes], unreadable[codes], mark)
+    return Parsed(np.where(np.isfinite(values), values, np.nan)[codes], unreadable[codes], mark, unit=_unit(distinct))
 
 
 def number_share(written: pd.Series) -> float:
@@ -129,6 +133,8 @@ def dates(table: Table, name: str, trained_day_first: bool | None = None) -> Par
     values = np.full(len(distinct), np.nan)
     values[clear] = _days(distinct[clear], False)
     values[year_last] = _days(distinct[year_last], bool(day_first))
+    serial = np.asarray(distinct.str.fullmatch(r"[2-6]\d{4}(\.\d+)?"))  # a spreadsheet's date, shown as a number
+    values[serial] = distinct[serial].astype(float) - _SERIAL_OF_1970
     unreadable = np.isnan(values) & ~np.asarray(distinct.str.lower().isin(NOT_A_VALUE))
     return Parsed(values[codes], unreadable[codes], day_first=day_first)
 
@@ -175,7 +181,17 @@ def _filled(written: pd.Series) -> pd.Series:
     return written[~written.str.lower().isin(NOT_A_VALUE)]
 
 
+def _unit(written: pd.Series | pd.Index) -> str | None:
+    """The one unit that follows every number, as in `39.1 mm`."""
+    numeric = written[written.str.match(r"[+-]?\d")]
+    found = re.search(r"\d ?((?:[^\W\d_]|[°/]){1,8})$", next(iter(numeric), ""))
+    return found[1] if found and numeric.str.fullmatch(rf"[-+\d., ]+{found[1]}").all() else None
+
+
 def _undecorated(written: pd.Series | pd.Index) -> pd.Series | pd.Index:
+    if written.str.contains("[\uff0b-\uff19]").any():
+        written = written.str.translate(_FULL_WIDTH)
+    written = written.str.removesuffix(unit) if (unit := _unit(written)) else written
     bare = written.str.replace(_DECORATION, "", regex=True).str.replace("[\u2212\u2013]", "-", regex=True)
     return bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
 

@@ -40,7 +40,7 @@ class TableFeatures(keras.layers.Layer):
         each = {"none": 1, "periodic": 1 + WAVE_OUTPUTS, "piecewise": 1 + pieces}[self.embedding]
         self.size = numbers * each + flags + len(self._hot_codes) + CATEGORY_SIZE * len(self._embedded_counts)
 
-    def build(self, shape: Dimensions) -> None:
+    def build(self, shape: Any) -> None:
         members = shape[1]
 
         def weight(name: str, dimensions: Dimensions, initializer: Any, trainable: bool = True) -> Any:

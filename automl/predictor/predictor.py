@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from automl.data.dataset import TestSet
+from automl.data.footers import footer_rows
 from automl.data.target import Answers, encode_answers, read_answers
 from automl.errors import InputError, some
 from automl.networks.build import is_stacked
@@ -80,12 +81,13 @@ class Predictor:
         else:
             name = inputs.table.column(target.name, "Scoring needs the answers.")
             answers = read_answers(inputs.table, name, target.task, target.cut, known=target.classes)
+            answers = answers.without(footer_rows(inputs.table, name, answers))
         answers = answers.rows(inputs.readable)
         present = answers.present
         if not present.any():
             raise InputError(f"{inputs.table.name} has no answers. Give a target column, or a folder for each class.")
         if not present.all():
-            self.on_note(f"Left out {(~present).sum():,} rows that have no {target.name!r}.")
+            self.on_note(f"Left out {(~present).sum():,} rows that have no {target.name!r} or hold totals.")
         codes = encode_answers(target, answers.rows(present))
         if target.classes and (unseen := codes >= target.outputs).any():
             labels = some(pd.unique(answers.values[present][unseen]))

@@ -146,5 +146,7 @@ def _details(column: Column) -> str:
         found.append(", ".join(column.scales).replace("value", "time"))
         found += [] if column.day_first is None else ["read day first" if column.day_first else "read month first"]
     elif scale := column.scales.get("value"):
-        found += [f"{scale.low:.6g} to {scale.high:.6g}"] + ["a category too"] * bool(column.whole_numbers)
+        found += [f"{scale.low:.6g} to {scale.high:.6g} {column.unit or ''}".strip()] + ["a category too"] * bool(
+            column.whole_numbers
+        )
     return ", ".join(found + ["blanks"] * column.marks_missing)

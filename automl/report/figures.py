@@ -67,7 +67,7 @@ def confusion(study: Summary) -> go.Figure | None:
         showscale=False,
     )
     ticks = {"tickvals": list(range(len(shown))), "ticktext": [label(target.classes[i]) for i in shown]}
-    ticks |= {"showgrid": False, "zeroline": False}  # type: ignore[dict-item]
+    ticks |= {"showgrid": False, "zeroline": False}
     return figure(
         [trace],
         "predicted",

@@ -35,7 +35,7 @@ def choose_blend(
     scaled = {trial: scales[trial] * values[rows] for trial, values in outputs.items()}
     counts = _greedy(scaled, loss, sizes, max_parameters or np.inf)
     weights = {trial: count / counts.total() for trial, count in counts.most_common()}
-    scale = loss.temperature(sum(weight * scaled[trial] for trial, weight in weights.items()))
+    scale = loss.temperature(np.asarray(sum(weight * scaled[trial] for trial, weight in weights.items())))
 
     leader = next(iter(outputs))
     calibrated = {trial: scale * weight * scales[trial] for trial, weight in weights.items()}

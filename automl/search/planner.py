@@ -1,5 +1,6 @@
 """Choose the next trial: queued networks, grid cells, recipes, longer runs of the leaders, then samples."""
 
+import math
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -57,7 +58,7 @@ class Planner:
         """Sample what `fixed` leaves open. None when the network is too large, or the user's `build` declines."""
         definition, code, shape = self.definition, self.job.code, self.job.data.shape
         at_random = definition.settings.sampler != "tpe" or attempt >= _TPE_ATTEMPTS
-        made, size, limit = None, None, definition.settings.max_parameters
+        made, size, limit = None, None, definition.settings.max_parameters or math.inf
         if code and definition.custom_build:
             # Our values stay out of it: the user's `batch_size` may have other choices than ours.
             own = {name: value for name, value in fixed.items() if name not in definition.space}
@@ -72,10 +73,9 @@ class Planner:
         space.suggest(trial, definition)
         params = trial.params
         if size is None:
-            while (size := cost.cost(definition.recipe(params), shape).parameters) > (limit or size):
-                if origin.startswith(("cell", "queued")) or params == (params := space.narrowed(definition, params)):
-                    break
-        if size > (limit or size):
+            params = params if origin.startswith(("cell", "queued")) else self._within_size(params)
+            size = self._size(params)
+        if size > limit:
             return None
         attrs = {"architecture": definition.recipe(params).architecture(), "parameters": size}
         return Proposal(params, trial.distributions, origin, attrs)
@@ -100,9 +100,9 @@ class Planner:
         for attempt in range(_TPE_ATTEMPTS + _RANDOM_ATTEMPTS):
             if self.job.seconds_left() < 1:
                 return
-            if proposal := self.complete(trials, self._anchors(leaders, len(trials), attempt), attempt=attempt):
-                yield self._in_time(proposal, _SAMPLE_SHARE, 0.25)
-                spare.append(proposal)
+            if sampled := self.complete(trials, self._anchors(leaders, len(trials), attempt), attempt=attempt):
+                yield self._in_time(sampled, _SAMPLE_SHARE, 0.25)
+                spare.append(sampled)
         for proposal in sorted(spare, key=lambda proposal: self._guess(proposal.params)):
             yield self._in_time(proposal, 1, 0) if self.job.seconds else self._shortest(proposal)
 
@@ -157,6 +157,16 @@ class Planner:
         return self._in_time(proposal, _RECIPE_SHARE, 0) or replace(
             proposal, params=proposal.params | {"epochs": epochs}
         )
+
+    def _within_size(self, params: Params) -> Params:
+        """Narrowed until it keeps to `--max-parameters`, or can get no narrower."""
+        while self._size(params) > (self.definition.settings.max_parameters or math.inf):
+            if params == (params := space.narrowed(self.definition, params)):
+                break
+        return params
+
+    def _size(self, params: Params) -> int:
+        return cost.cost(self.definition.recipe(params), self.job.data.shape).parameters
 
     def _guess(self, params: Params) -> float:
         return cost.epoch_seconds(self.definition.recipe(params), self.job.data.shape, self.job.data.rows_per_epoch)

@@ -46,7 +46,8 @@ def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None,
     if use_storage:
         _check_setup(options, address)
         database = Database.open(address) if not address.path or address.path.exists() else None
-    stored = database and find_study(database, name)
+    stored = find_study(database, name) if database else None
+    before: LastRun | None
 
     explicit = {key: value for key, value in given.items() if key in Settings.model_fields}
     if stored:

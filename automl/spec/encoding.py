@@ -29,6 +29,7 @@ class Column(Frozen):
     words: tuple[str, ...] = ()
     decimal: str | None = None  # as the training file wrote it, for a later file that leaves it open
     day_first: bool | None = None  # likewise
+    unit: str | None = None  # that followed every number
 
 
 class TableEncoding(Frozen):

@@ -40,19 +40,19 @@ class Settings(Frozen):
     allow: Names = ()
     group: str | None = None
     time: str | None = None
-    image_size: int | None = Field(None, ge=1, le=512)
+    image_size: int | None = Field(default=None, ge=1, le=512)
     test_fraction: Fraction = 0.2
     validation_fraction: Fraction | None = None
-    folds: int | None = Field(None, ge=1, le=20)
+    folds: int | None = Field(default=None, ge=1, le=20)
 
     metric: MetricName | None = None
     model: ModelKind | None = None
     sampler: SamplerName = "tpe"
     pruner: PrunerName = "median"
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     training: Training = "tuned"
-    patience: int | None = Field(None, ge=0)
-    max_parameters: int | None = Field(None, ge=1)
+    patience: int | None = Field(default=None, ge=0)
+    max_parameters: int | None = Field(default=None, ge=1)
     space: Space = Field(default_factory=dict)
     tie: tuple[Literal["width", "activation", "filters"], ...] = ()
     queue: tuple[Params, ...] = ()
@@ -71,8 +71,8 @@ class Settings(Frozen):
 
 
 class Budget(Frozen):
-    trials: int | None = Field(None, ge=1)
-    timeout: float | None = Field(None, gt=0, allow_inf_nan=False)
+    trials: int | None = Field(default=None, ge=1)
+    timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
 class Options(Settings, Budget):
@@ -80,13 +80,13 @@ class Options(Settings, Budget):
 
     name: str | None = None
     description: str = ""
-    storage: str | None = Field(None, repr=False)
+    storage: str | None = Field(default=None, repr=False)
     data: PathText | None = None
     test_data: PathText | None = None
     encoding: str | None = None
     store_data: bool = False
     dry_run: bool = False
-    workers: int | None = Field(None, ge=1, le=1024)
+    workers: int | None = Field(default=None, ge=1, le=1024)
     cluster: str | None = None
     tensorboard: PathText | None = None
 

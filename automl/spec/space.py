@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from automl.errors import did_you_mean
 from automl.spec.frozen import Frozen
@@ -101,7 +101,7 @@ def parse_value(name: str, value: Any) -> Any:
     if isinstance(value, str):
         if value not in allowed.names:
             raise ValueError(f"{name} cannot be {value!r}. {did_you_mean(value, allowed.names)}")
-    elif not allowed.low <= value <= allowed.high:
+    elif not allowed.low <= cast(float, value) <= allowed.high:
         raise ValueError(f"{name} must be between {allowed.low} and {allowed.high}, not {value!r}.")
     return value
 

@@ -114,7 +114,8 @@ def kept_models(connection: sql.Connection, study: str) -> list[Kept]:
 
 
 def candidates(models: Iterable[Kept]) -> list[Kept]:
-    chosen, size = [], 0
+    chosen: list[Kept] = []
+    size = 0
     for model in sorted(models, key=_best_first)[:CANDIDATES]:
         size += model.size
         if size > CANDIDATE_BYTES and len(chosen) >= _LEAST_CANDIDATES:

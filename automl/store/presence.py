@@ -61,7 +61,7 @@ class Presence:
     def _keep_beating(self) -> None:
         while not self._ended.wait(self._timing.heartbeat):
             with contextlib.suppress(AutoMLError):  # the worker meets the same error, and reports it
-                self.study.write(lambda connection: self._ended.is_set() or self.beat(connection))
+                self.study.write(lambda connection: None if self._ended.is_set() else self.beat(connection))
 
     def _own(self) -> Any:
         return _workers.c.worker == self.worker
