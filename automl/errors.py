@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import SupportsInt
 
 
 class AutoMLError(Exception):
@@ -38,3 +39,8 @@ def some(values: Iterable[object], limit: int = 3) -> str:
     values = list(values)
     shown = ", ".join(repr(str(value)[:60]) for value in values[:limit])
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
+
+
+def counted(count: SupportsInt, one: str, several: str) -> str:
+    """For example `1 value is` or `1,200 values are`."""
+    return f"{int(count):,} {one if int(count) == 1 else several}"

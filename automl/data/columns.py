@@ -8,7 +8,7 @@ import pandas as pd
 
 from automl.data import values
 from automl.data.files import Table
-from automl.errors import InputError, some
+from automl.errors import InputError, counted, some
 from automl.spec.encoding import Column, Kind
 
 _SAMPLE = 5_000
@@ -84,10 +84,9 @@ def check_readable(place: str, typed: Typed) -> list[str]:
     """Refuse a column that is mostly unreadable, and report a few unreadable cells."""
     if not typed.unreadable:
         return []
-    finding = (
-        f"{place}, column {typed.column.name!r}: {typed.unreadable:,} values are not {typed.column.kind}s "
-        f"({typed.examples})"
-    )
+    kind = typed.column.kind
+    count = counted(typed.unreadable, f"value is not a {kind}", f"values are not {kind}s")
+    finding = f"{place}, column {typed.column.name!r}: {count} ({typed.examples})"
     if typed.unreadable > np.count_nonzero(~np.isnan(typed.values)):
         raise InputError(f"{finding}, which is most of them. Check that this is the right column.")
-    return [f"{finding} and count as missing."]
+    return [f"{finding}. Those count as missing."]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from automl.data.columns import Cells, Typed, check_readable, read_column
 from automl.data.files import Table
-from automl.errors import InputError, some
+from automl.errors import InputError, counted, some
 from automl.spec.encoding import Column, Scale, TableEncoding
 from automl.spec.recipe import Shape
 
@@ -115,6 +115,12 @@ def encode(encoding: TableEncoding, cells: Iterable[Cells], rows: int) -> np.nda
     return np.ascontiguousarray(matrix.T)
 
 
+def decoded(encoding: TableEncoding, column: Column, encoded: float) -> float:
+    """The number that an encoded value of this column stands for."""
+    scaled = encoded / max(1 - (encoded / _CLIP) ** 2, 1e-12) ** 0.5 if encoding.smooth_clip else encoded
+    return column.scales["value"].center + scaled * column.scales["value"].spread
+
+
 def read_new_rows(encoding: TableEncoding, table: Table, compare: bool = True) -> tuple[list[Typed], list[str]]:
     """Read a later file as the training file was read, with notes on how it differs."""
     absent = [column.name for column in encoding.columns if table.find(column.name) is None]
@@ -133,12 +139,13 @@ def _differences(place: str, column: Column, cells: Cells) -> list[str]:
     where, missing = f"{place}, column {column.name!r}", _missing(cells)
     notes = []
     if missing.any() and not (column.marks_missing or "" in column.levels):
-        notes.append(f"{where}: {missing.sum():,} values are missing, and none was in training.")
+        notes.append(f"{where}: {counted(missing.sum(), 'value is', 'values are')} missing, and none was in training.")
     elif missing.all() and len(cells) >= 20:
         notes.append(f"{where}: all {len(cells):,} values are missing.")
     if column.kind == "category":
         unknown = cells[(_codes(column, cells) == 0) & ~missing]
-        finding = f"{where}: {len(unknown):,} values are unknown to the model ({some(unknown.unique())})"
+        count = counted(len(unknown), "value is", "values are")
+        finding = f"{where}: {count} unknown to the model ({some(unknown.unique())})"
         # A row or two with a new value is ordinary, even when the file has no other rows.
         if len(unknown) > max(2, (~missing).sum() / 2) and not column.open_ended:
             raise InputError(f"{finding}, which is most of them. Training had {some(column.levels)}: use those.")
@@ -149,7 +156,8 @@ def _differences(place: str, column: Column, cells: Cells) -> list[str]:
         moved = (~missing).sum() >= 30 and abs(np.nanmedian(cells) - scale.center) > 2 * scale.spread
         if outside > 0.02 * len(cells):
             span = f" of {scale.low:.6g} to {scale.high:.6g}" if column.kind == "number" else ""
-            notes.append(f"{where}: {outside:,} values are well outside the training range{span}.")
+            count = counted(outside, "value is", "values are")
+            notes.append(f"{where}: {count} well outside the training range{span}.")
         elif moved and column.kind == "number":
             notes.append(
                 f"{where}: the median of {(~missing).sum():,} values is {np.nanmedian(cells):.6g}, "

@@ -52,7 +52,7 @@ def fit_features(table: Table, target: str, training: np.ndarray, settings: Sett
             dropped[name] = (
                 "no value repeats enough" if kind == "category" and len(read.values.categories) > 2 else "constant"
             )
-        if read is not None:
+        if read is not None and (name not in dropped or name in forced):
             notes += columns.check_readable(table.name, read)
     if not fitted:
         raise InputError(

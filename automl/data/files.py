@@ -24,7 +24,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import python_calamine
 
-from automl.errors import InputError, did_you_mean, some
+from automl.errors import InputError, counted, did_you_mean, some
 
 MAX_BYTES = 8 * 2**30  # after unpacking
 MAX_WORKBOOK_BYTES = 2**30
@@ -247,7 +247,7 @@ def _tidy(
         body = body.drop(empty).reset_index(drop=True)
     used = [i for i, name in enumerate(header) if name.strip() or (body.iloc[:, i].str.strip() != "").any()]
     if titles:
-        notes.append(f"{path.name}: skipped {titles} title rows above the header.")
+        notes.append(f"{path.name}: skipped {counted(titles, 'title row', 'title rows')} above the header.")
     frame = body.iloc[:, used].set_axis(_names(path.name, [header[i] for i in used]), axis=1)
     return Table(frame, path.name, separator, tuple(notes))
 

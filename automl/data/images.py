@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from automl.data import values
 from automl.data.cache import cached, file_stamp, mapped
 from automl.data.files import Table
-from automl.errors import InputError, some
+from automl.errors import InputError, counted, some
 from automl.spec.encoding import ImageEncoding
 
 SUFFIXES = (
@@ -138,7 +138,8 @@ def decode_all(paths: Sequence[Path], encoding: ImageEncoding, into: np.ndarray 
     broken = [str(path)[-60:] for path, read in zip(paths, readable, strict=True) if not read]
     if len(broken) > len(paths) / 2:
         raise InputError(f"{len(broken):,} of {len(paths):,} images cannot be read: {some(broken)}. Check the files.")
-    notes = [f"Skipped {len(broken):,} images that cannot be read: {some(broken, 20)}."] if broken else []
+    skipped = counted(len(broken), "image", "images")
+    notes = [f"Skipped {skipped} that cannot be read: {some(broken, 20)}."] if broken else []
     return Decoded(pixels[:count], readable, notes)
 
 

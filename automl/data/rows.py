@@ -11,7 +11,7 @@ from automl.data.files import Table
 from automl.data.footers import footer_rows
 from automl.data.raw import Raw
 from automl.data.target import Answers, check_class_count, read_answers
-from automl.errors import InputError, some
+from automl.errors import InputError, counted, some
 from automl.spec.choices import METRICS, Task
 from automl.spec.encoding import Column, Kind
 from automl.spec.options import Settings
@@ -51,9 +51,11 @@ def answered_rows(raw: Raw, settings: Settings, task: Task | None, notes: list[s
     if not present.any():
         raise InputError(f"{raw.table.name} has no value in the target {name!r}. Choose another --target.")
     if not present.all():
-        notes.append(f"{raw.table.name}: left out {(~present).sum():,} rows that have no {name!r}.")
+        notes.append(f"{raw.table.name}: left out {counted((~present).sum(), 'row', 'rows')} without {name!r}.")
     if (footers := footer_rows(raw.table, name, answers)).any():
-        notes.append(f"{raw.table.name}: left out {footers.sum()} rows of totals or remarks at the end.")
+        notes.append(
+            f"{raw.table.name}: left out {counted(footers.sum(), 'row', 'rows')} of totals or remarks at the end."
+        )
     raw, answers = raw.rows(present & ~footers), answers.rows(present & ~footers)
     groups = _groups(raw.table, settings.group) if settings.group else None
     times = _times(raw.table, settings.time) if settings.time else None

@@ -8,14 +8,15 @@ import numpy as np
 from PIL import Image
 
 from automl.data.dataset import TestSet
-from automl.data.encoding import positions
+from automl.data.encoding import decoded, positions
 from automl.predictor.predictor import Predictor
-from automl.spec.encoding import Column, TableEncoding
+from automl.spec.encoding import Column, TableEncoding, Target
 from automl.training import metrics
 
 _PREDICTIONS = 100_000  # rows times columns
 _LEAST_ROWS = 10  # of a category, for it to be named
 _MISTAKES = 24
+_BANDS = 12
 
 
 class Influence(NamedTuple):
@@ -46,7 +47,9 @@ def influences(predictor: Predictor, encoding: TableEncoding, test: TestSet) -> 
         after = predictor.predict_encoded(shuffled)
         rise = metrics.score(metric, answers, after, target) / error - 1
         effects = (before - after).reshape(len(rows), -1)
-        found.append(Influence(column.name, rise, _direction(predictor, column, inputs[:, places[0]], effects)))
+        found.append(
+            Influence(column.name, rise, _direction(predictor.target, encoding, column, inputs[:, places[0]], effects))
+        )
     return sorted(found, key=lambda influence: -influence.rise)
 
 
@@ -62,9 +65,8 @@ def mistakes(predictor: Predictor, test: TestSet) -> list[Mistake]:
     ]
 
 
-def _direction(predictor: Predictor, column: Column, values: np.ndarray, effects: np.ndarray) -> str:
+def _direction(target: Target, encoding: TableEncoding, column: Column, values: np.ndarray, effects: np.ndarray) -> str:
     """`effects` is how much each row's own value moves each output, against a random row's value."""
-    target = predictor.target
     output = int(effects.std(axis=0).argmax()) if target.positive is None else target.positive
     effect, what = (
         effects[:, output],
@@ -82,7 +84,16 @@ def _direction(predictor: Predictor, column: Column, values: np.ndarray, effects
         np.corrcoef(values, effect)[0, 1],
         "later dates" if column.kind == "date" else "higher values",
     )
-    return f"{higher} {'raise' if slope > 0 else 'lower'} {what}" if abs(slope) > 0.35 else "no single direction"
+    if abs(slope) > 0.35:
+        return f"{higher} {'raise' if slope > 0 else 'lower'} {what}"
+    bands = np.searchsorted(np.unique(np.quantile(values, np.linspace(0, 1, _BANDS + 1)[1:])), values)
+    by_effect = sorted(np.unique(bands), key=lambda band: effect[bands == band].mean())
+    if column.kind == "date" or len(by_effect) < 4:
+        return "no single direction"
+    low, high = (
+        decoded(encoding, column, float(np.median(values[bands == band]))) for band in (by_effect[0], by_effect[-1])
+    )
+    return f"{what} is highest near {high:.4g}, and lowest near {low:.4g}"
 
 
 def _png(pixels: np.ndarray) -> str:

@@ -180,7 +180,7 @@ def size(study: Summary) -> go.Figure | None:
     )
     others = _points(study.best, [trial.user_attrs.get("parameters") for trial in study.best], "complete", BLUE)
     traces = [others, front.update(mode="lines+markers", line={"shape": "hv", "color": ORANGE})]
-    return _scores_figure(study, traces, "parameters", xaxis={"type": "log", "dtick": "D2", "tickformat": "~s"})
+    return _scores_figure(study, traces, "parameters", xaxis={"type": "log", "tickformat": "~s"})
 
 
 def _points(trials: list[FrozenTrial], x: list[Any], name: str, colour: str) -> go.Scatter:

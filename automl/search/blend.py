@@ -34,7 +34,7 @@ def choose_blend(
     scales = {trial: loss.temperature(values[rows]) for trial, values in outputs.items()}
     scaled = {trial: scales[trial] * values[rows] for trial, values in outputs.items()}
     counts = _greedy(scaled, loss, sizes, max_parameters or np.inf)
-    weights = {trial: count / counts.total() for trial, count in counts.most_common()}
+    weights = {trial: count / counts.total() for trial in outputs if (count := counts[trial])}
     scale = loss.temperature(np.asarray(sum(weight * scaled[trial] for trial, weight in weights.items())))
 
     leader = next(iter(outputs))

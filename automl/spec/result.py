@@ -13,7 +13,7 @@ class Member(Frozen):
 class Blend(Frozen):
     """The final model: a weighted sum of trials' outputs."""
 
-    members: tuple[Member, ...]
+    members: tuple[Member, ...]  # the best trial first
     threshold: float | None = None
     validation: dict[str, float] = {}  # optimistic, since these rows chose the members
 
@@ -34,7 +34,7 @@ class Result(Frozen):
     blend: Blend
     parameters: int
     test: Scores
-    curves: dict[str, list[float]] = {}  # of the member with the most weight, by epoch
+    curves: dict[str, list[float]] = {}  # of the first member, by epoch
     layers: tuple[tuple[str, str, int], ...] = ()  # likewise: kind, output size, parameters
     by_threshold: dict[str, list[float]] = {}  # two classes, on the validation rows
     residuals: dict[str, list[float]] = {}  # regression, on the test rows, in bands of the prediction
