@@ -91,8 +91,12 @@ def kills(folder, postgres):
     with started(folder, *command(folder, storage, budget, 40)) as run:
         assert run.wait(300) == 0, run.output()
     assert seen.items() <= finished(storage).items()
-    assert_whole("s", storage, budget)
+    with opened("s", storage) as study:
+        causes = [trial.user_attrs["error"] for trial in study.trials() if "error" in trial.user_attrs]
+    assert all(cause.startswith("Its worker died") for cause in causes), causes
+    assert_whole("s", storage, budget, failed=len(causes))
     print(f"100 kills and 5 crashes: all {len(seen)} finished trials kept, exactly {budget} in the end", flush=True)
+    print(f"{len(causes)} trials were given up and replaced, after four kills without a checkpoint", flush=True)
 
 
 def outage(folder, postgres):

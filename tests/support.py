@@ -1,5 +1,6 @@
 """Small real things for the tests: data, servers, processes."""
 
+import collections
 import contextlib
 import functools
 import http.server
@@ -126,14 +127,18 @@ def has_checkpoint(name, storage):
     return any(row.kind == "checkpoint" for row in rows_of(name, storage, schema.artifacts))
 
 
-def assert_whole(name, storage, budget):
+def assert_whole(name, storage, budget, failed=0):
     """Exactly the budget, read through stock Optuna, with nothing repeated and nothing left over."""
     with opened(name, storage) as study:
         trials = study.optuna_study().trials
         stored = study.read(lambda connection: set(connection.scalars(sql.select(schema.parts.c.artifact))))
         listed = study.read(lambda connection: set(connection.scalars(sql.select(schema.artifacts.c.artifact))))
-    assert [trial.state in (TrialState.COMPLETE, TrialState.PRUNED) for trial in trials] == [True] * budget
-    assert len({json.dumps(trial.params, sort_keys=True) for trial in trials}) == budget
+    states = collections.Counter(trial.state for trial in trials)
+    done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
+    assert (done, states[TrialState.FAIL], len(trials)) == (budget, failed, budget + failed), states
+    assert (
+        len({json.dumps(trial.params, sort_keys=True) for trial in trials if trial.state != TrialState.FAIL}) == budget
+    )
     assert stored == listed
     assert not has_checkpoint(name, storage)
     assert not rows_of(name, storage, schema.leases)

@@ -74,7 +74,7 @@ class Progress:
         )
 
     def _line(self, trial: FrozenTrial) -> str:
-        attrs, start = trial.user_attrs, f"trial {trial.number:<4}{STATES[trial.state]:<9}"
+        attrs, start = trial.user_attrs, f"trial {trial.number:<3} {STATES[trial.state]:<9}"
         if trial.state == TrialState.FAIL:
             return start + attrs.get("error", "").strip().replace("\n", " ")[:300]
         outcome = "diverged" if attrs.get("diverged") else f"{self._metric} {number(trial.value)}"

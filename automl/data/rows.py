@@ -53,9 +53,8 @@ def answered_rows(raw: Raw, settings: Settings, task: Task | None, notes: list[s
     if not present.all():
         notes.append(f"{raw.table.name}: left out {counted((~present).sum(), 'row', 'rows')} without {name!r}.")
     if (footers := footer_rows(raw.table, name, answers)).any():
-        notes.append(
-            f"{raw.table.name}: left out {counted(footers.sum(), 'row', 'rows')} of totals or remarks at the end."
-        )
+        left_out = counted(footers.sum(), "row", "rows")
+        notes.append(f"{raw.table.name}: left out {left_out} of totals or remarks at the end.")
     raw, answers = raw.rows(present & ~footers), answers.rows(present & ~footers)
     groups = _groups(raw.table, settings.group) if settings.group else None
     times = _times(raw.table, settings.time) if settings.time else None

@@ -158,4 +158,6 @@ def _store_baselines(study: StoredStudy, prepared: Prepared) -> None:
 
 def _finishing_seconds(timeout: float, prepared: Prepared) -> float:
     """Kept back for choosing the final model and scoring it."""
-    return min(1.5 + min(0.015 * timeout, 30) + len(prepared.test.answers) / 100_000, timeout / 4)
+    test, shape = prepared.test.inputs, prepared.dataset.shape
+    predicting = len(test) / 100_000 if shape.is_image else test.size * shape.members / 1_300_000
+    return min(1.5 + min(0.02 * timeout, 40) + predicting, timeout / 4)
