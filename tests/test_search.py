@@ -10,8 +10,12 @@ from optuna.trial import TrialState
 import automl
 from automl.search import mirror, space
 from automl.search.defining import define, load_data
+from automl.search.job import Job
 from automl.search.request import resolve
+from automl.search.worker import work
 from automl.spec.options import Options
+from automl.store.catalogue import create_study
+from automl.store.database import Database
 from tests.support import ROOT, customers, run, shown
 
 TINY = {"depth": 1, "width": 8, "epochs": 4}
@@ -94,6 +98,17 @@ def test_random_labels_score_at_chance_and_a_queued_trial_runs():
     assert automl.optimize("noise", trials=5, **options).study.trials[4].params["width_0"] == 17
     with pytest.raises(automl.InputError, match=r"other values in the column 'fee'.*--name"):
         automl.optimize("noise", trials=6, **options | {"data": rows.assign(fee=rows.fee + 1)})
+
+
+def test_a_worker_whose_memory_has_grown_retires_between_trials():
+    request = resolve("digits", Options(space=TINY))
+    data = load_data(request)
+    study = create_study(Database.open(request.address, create=True), "s", define(request, data), request.run)
+    job = Job(request.address, "s", study.database.timing, data.dataset, 3, None, None, 0)
+    assert not work(job, job.open_study(), lambda: False, max_growth=-1)
+    assert [trial.state for trial in study.trials()] == [TrialState.COMPLETE]
+    assert work(job, job.open_study(), lambda: False)
+    assert len(study.trials()) == 3
 
 
 def test_the_objective_works_in_a_stock_study():

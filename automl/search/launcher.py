@@ -30,6 +30,8 @@ from automl.store.leases import reap
 
 _STOP_SECONDS = 8  # for a worker to save its checkpoint, before it is killed
 _QUICK_DEATHS = 25
+# A worker keeps some memory for every new shape of network, despite `clear_session`. Past this it is replaced.
+_MAX_GROWTH = 300 * 2**20
 
 _stop = threading.Event()
 
@@ -103,7 +105,7 @@ class _Worker:
         sender.close()
 
     def finished(self) -> bool:
-        """Whether it ran out of work, as opposed to being killed or stopped. Raises the error that ended it."""
+        """Whether it ran out of work, as opposed to being killed, stopped or retired. Raises the error that ended it."""
         try:
             outcome = self._outcome.recv()
         except EOFError:
@@ -121,8 +123,7 @@ def _work(order: Order, slot: int, launcher: int, outcome: Connection) -> None:
     try:
         study = order.job.open_study()
         threading.Thread(target=_watch, args=(launcher, study.database), daemon=True).start()
-        work(order.job, study, _stop.is_set)
-        outcome.send(not _stop.is_set())
+        outcome.send(work(order.job, study, _stop.is_set, _MAX_GROWTH) and not _stop.is_set())
     except Exception as error:
         outcome.send(False if _stop.is_set() else _reportable(order.job, error))
 

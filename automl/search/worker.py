@@ -1,9 +1,11 @@
 """A worker claims trials from the database until the budget is spent. It talks to nothing else."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Sequence
 
+import psutil
 from optuna.trial import FrozenTrial, TrialState
 
 from automl.errors import AutoMLError, InputError
@@ -30,19 +32,27 @@ def use_threads(count: int) -> None:
             tf.config.experimental.set_memory_growth(gpu, True)
 
 
-def work(job: Job, study: StoredStudy, told_to_stop: Callable[[], bool]) -> None:
-    planner = Planner(study.definition, job)
+def work(job: Job, study: StoredStudy, told_to_stop: Callable[[], bool], max_growth: float = math.inf) -> bool:
+    """False when it leaves work undone because its memory has grown by `max_growth` bytes since its first trial."""
+    planner, least = Planner(study.definition, job), math.inf
+    for trial in study.trials()[job.earlier_trials :][-10:]:  # what a predecessor learned about this run's speed
+        if "seconds" in trial.user_attrs:
+            planner.measured(trial.params, trial.user_attrs["epochs_trained"], trial.user_attrs["seconds"])
     with Presence(study) as presence:
         while not told_to_stop() and job.seconds_left() > 0:
             lease = _next_lease(job, presence, planner)
             if lease is None:
-                return
+                break
             if isinstance(lease, Lease):
                 with contextlib.suppress(LeaseLost):  # taken for dead: another worker has the trial now
                     _attempt(job, lease, planner, told_to_stop)
                 keras.utils.clear_session()
+                least = min(least, memory := psutil.Process().memory_info().rss)
+                if memory - least > max_growth:
+                    return False
             else:
                 time.sleep(lease)
+    return True
 
 
 def _next_lease(job: Job, presence: Presence, planner: Planner) -> Lease | float | None:
