@@ -105,7 +105,7 @@ class _Worker:
         sender.close()
 
     def finished(self) -> bool:
-        """Whether it ran out of work, as opposed to being killed, stopped or retired. Raises the error that ended it."""
+        """Whether it ran out of work, and was not killed, stopped or retired. Raises the error that ended it."""
         try:
             outcome = self._outcome.recv()
         except EOFError:
