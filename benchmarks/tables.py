@@ -1,6 +1,7 @@
-"""The table suite: our test error at 60 s, relative to default CatBoost and LightGBM on the same split."""
+"""The table suite: our test error at 60 s, relative to AutoGluon at 60 s, default CatBoost and LightGBM."""
 
 import statistics
+import subprocess
 import tempfile
 import tomllib
 from pathlib import Path
@@ -35,7 +36,7 @@ def typed(frame):
     return pd.DataFrame(columns)
 
 
-def peer_errors(train, test, entry):
+def tree_errors(train, test, entry):
     both, regression = pd.concat([train, test]), entry["task"] == "regression"
     inputs, answers = typed(both.drop(columns=entry["target"])), both[entry["target"]].str.strip()
     answers = answers.astype(float).to_numpy() if regression else pd.factorize(answers, sort=True)[0]
@@ -54,29 +55,39 @@ def peer_errors(train, test, entry):
     return errors
 
 
-def our_run(train, test, entry, timeout):
-    with tempfile.TemporaryDirectory() as folder:
-        train.to_csv(Path(folder, "train.csv"), index=False)
-        test.to_csv(Path(folder, "test.csv"), index=False)
-        options = ["--target", entry["target"], "--task", entry["task"], "--timeout", timeout]
-        return optimize(folder, "table", "--data", "train.csv", "--test-data", "test.csv", *options)
+def autogluon_error(folder, entry, python, timeout):
+    script = Path(__file__).absolute().parent / "peers/with_autogluon.py"
+    command = [python, script, entry["target"], entry["task"], str(timeout)]
+    return float(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout.split()[-1])
+
+
+def our_run(folder, entry, timeout):
+    options = ["--target", entry["target"], "--task", entry["task"], "--timeout", timeout]
+    return optimize(folder, "table", "--data", "train.csv", "--test-data", "test.csv", *options)
 
 
 parser = arguments(__doc__)
 parser.add_argument("tables", nargs="*", help="default: all")
 parser.add_argument("--develop", action="store_true", help="leave the suite's test rows unread")
 parser.add_argument("--timeout", default=60)
+parser.add_argument("--autogluon", type=lambda path: Path(path).absolute(), help="a Python with peers/autogluon.txt")
 given = parser.parse_args()
 suite = tomllib.loads((given.data / "tables/suite.toml").read_text())
-ratios = {"catboost": {}, "lightgbm": {}}
+ratios = {}
 for table in given.tables or suite:
     entry = suite[table]
     rows = read_table(given.data / "tables" / entry["file"]).frame.drop(columns=entry.get("drop", []))
     parts = split(rows, entry["target"], given.develop)
-    peers, shown = peer_errors(*parts, entry), our_run(*parts, entry, given.timeout)
+    peers = tree_errors(*parts, entry)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, part in zip(("train", "test"), parts, strict=True):
+            part.to_csv(Path(folder, f"{name}.csv"), index=False)
+        if given.autogluon:
+            peers["autogluon"] = autogluon_error(folder, entry, given.autogluon, given.timeout)
+        shown = our_run(folder, entry, given.timeout)
     ours = shown["test"]["metrics"][shown["metric"]]
     for peer, error in peers.items():
-        ratios[peer][table] = ours / error
+        ratios.setdefault(peer, {})[table] = ours / error
     others = ", ".join(f"{peer} {error:.5g} (ratio {ours / error:.3f})" for peer, error in peers.items())
     print(f"{table}: ours {ours:.5g}, {others}, {shown['seconds']:.0f} s, {shown['trials']}", flush=True)
 for peer, found in ratios.items():
