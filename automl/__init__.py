@@ -24,11 +24,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `automl --help` answers at once.
-_HOMES = {
-    "AutoMLClassifier": "estimators",
-    "AutoMLRegressor": "estimators",
-    "Predictor": "predictor.predictor",
-}
+_HOMES = {"AutoMLClassifier": "estimators", "AutoMLRegressor": "estimators", "Predictor": "predictor.predictor"}
 
 if not TYPE_CHECKING:
 

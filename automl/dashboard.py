@@ -111,11 +111,7 @@ def _note_and_figures(summary: Summary) -> dict[str, Any]:
     lines = [" ".join(facts.data_sentences(summary.definition))]
     if summary.result:
         others = "; ".join(f"{name} {number(value)}" for name, value in facts.comparison(summary))
-        lines = [
-            f"Test {facts.score_phrase(summary.result.test, metric)}",
-            facts.model_sentence(summary),
-            *lines,
-        ]
+        lines = [f"Test {facts.score_phrase(summary.result.test, metric)}", facts.model_sentence(summary), *lines]
         lines += [f"On the same test rows: {others}."] * bool(summary.baselines)
     lines += [*summary.remarks(), *summary.definition.data.notes]
     optuna_dashboard.save_note(scratch, "\n\n".join(map(facts.markdown, lines)))

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 import automl
-from automl.data import download, images, sources
+from automl.data import download, image_files, images, sources
 from automl.errors import InputError
 from automl.spec.encoding import ImageEncoding
 from tests.support import free_port, prepared, run, serving
@@ -71,7 +71,7 @@ def test_train_and_test_folders_and_tables_of_paths_are_understood(tmp_path):
     found = prepared(tmp_path)
     assert (found.definition.rows, found.definition.test_rows, found.definition.shape.inputs) == (40, 6, (25, 24, 3))
     assert isinstance(found.dataset.inputs, np.memmap)
-    paths = [path.relative_to(tmp_path) for path in images.image_files(tmp_path / "train")]
+    paths = [path.relative_to(tmp_path) for path in image_files.files_below(tmp_path / "train")]
     pd.DataFrame({"file": paths, "kind": [path.parent.name for path in paths]}).to_csv(tmp_path / "t.csv", index=False)
     assert prepared(tmp_path / "t.csv").definition.target.classes == ("=lying", "NA")
     stripes(1, 99).save(tmp_path / "train/NA/0.jpg")

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from automl.data import files, values
-from automl.data.files import read_table, table_of
+from automl.data.files import read_table
+from automl.data.table import MAX_COLUMNS, table_of
 from automl.errors import InputError
 from tests.support import customers, prepared
 
@@ -97,7 +98,7 @@ def test_a_damaged_archive_is_refused(tmp_path):
 
 
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
-    (tmp_path / "wide.csv").write_text((",".join(f"c{i}" for i in range(files.MAX_COLUMNS + 1)) + "\n") * 2)
+    (tmp_path / "wide.csv").write_text((",".join(f"c{i}" for i in range(MAX_COLUMNS + 1)) + "\n") * 2)
     with pytest.raises(InputError, match="5,001 columns"):
         read_table(tmp_path / "wide.csv")
     monkeypatch.setattr(files, "MAX_BYTES", 100_000)

@@ -29,10 +29,7 @@ def understanding(request: Request, definition: Definition) -> str:
         )
     lines += [f"Note: {note}" for note in data.notes]
     return "\n".join(
-        [
-            *lines,
-            f"Searching for the best {definition.metric}, for {' or '.join(limits) or 'the whole grid'}.",
-        ]
+        [*lines, f"Searching for the best {definition.metric}, for {' or '.join(limits) or 'the whole grid'}."]
     )
 
 
@@ -45,10 +42,7 @@ def summary(study: Summary) -> str:
     if len(study.front) > 1:
         parts += ["Best for their size (automl export --trial N takes one)\n" + _trials(study.front, metric)]
     if result:
-        parts += [
-            facts.model_sentence(study),
-            scores(result.test, study.definition.data.target, metric, "Test"),
-        ]
+        parts += [facts.model_sentence(study), scores(result.test, study.definition.data.target, metric, "Test")]
         if study.baselines:
             rows = [(name, number(value)) for name, value in facts.comparison(study)]
             parts += [f"Test {metric} beside other models\n{aligned(rows)}"]
@@ -75,10 +69,7 @@ def next_commands(request: Request, study: str, found: Summary, trained: bool) -
     lines = (
         []
         if trained
-        else [
-            "",
-            "Nothing was left to train within this budget. Raise --trials or give --timeout to extend it.",
-        ]
+        else ["", "Nothing was left to train within this budget. Raise --trials or give --timeout to extend it."]
     )
     lines += ["", "Next", aligned(commands)]
     if request.address.secrets and storage:

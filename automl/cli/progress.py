@@ -67,10 +67,7 @@ class Progress:
         text = f"{elapsed:.0f} s, {done} trials done, {states[TrialState.RUNNING]} running"
         text += f", best {self._metric} {number(best[0].value)}" if best else ""
         self._bar.update(
-            self._task,
-            description=text,
-            total=1 if shares else None,
-            completed=min(0.999, max(shares or [0])),
+            self._task, description=text, total=1 if shares else None, completed=min(0.999, max(shares or [0]))
         )
 
     def _line(self, trial: FrozenTrial) -> str:

@@ -7,8 +7,7 @@ from typer import Option
 
 Study = Annotated[str, Option(metavar="NAME", help="A stored study.")]
 Storage = Annotated[
-    str | None,
-    Option(metavar="URL", help="SQLite or Postgres. Else AUTOML_STORAGE, else sqlite:///storage/automl.db."),
+    str | None, Option(metavar="URL", help="SQLite or Postgres. Else AUTOML_STORAGE, else sqlite:///storage/automl.db.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 CsvOutput = Annotated[Path | None, Option(metavar="FILE.csv", help="Else standard output.")]

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from automl.data import values
-from automl.data.files import Table
+from automl.data.dates import date_share, read_dates
+from automl.data.table import Table
 from automl.errors import InputError, counted, some
 from automl.spec.encoding import Column, Kind
 
@@ -39,7 +40,7 @@ def infer_kind(cells: pd.Series, rows: np.ndarray | None = None) -> Kind | Liter
     sample = values.text(cells.iloc[rows[:: max(1, len(rows) // _SAMPLE)]])
     if (sample == "").mean() > 0.9:  # a sample says little about a column that is mostly empty
         sample = values.text(cells.iloc[rows]).loc[lambda written: written != ""][:_SAMPLE]
-    if values.date_share(sample) >= _READABLE:
+    if date_share(sample) >= _READABLE:
         return "date"
     numeric = 0.0 if values.has_leading_zeros(sample) else values.number_share(sample)
     if numeric >= _READABLE:
@@ -72,7 +73,7 @@ def read_column(table: Table, name: str, column: Column) -> Typed:
     if column.kind == "number":
         parsed = values.numbers(table, name, column.decimal)
     else:
-        parsed = values.dates(table, name, column.day_first)
+        parsed = read_dates(table, name, column.day_first)
     if parsed.unit and column.unit not in (None, parsed.unit):
         raise InputError(f"{table.name}, column {name!r}: the unit is {parsed.unit!r}. Convert it to {column.unit!r}.")
     spelling = {"decimal": parsed.decimal, "day_first": parsed.day_first, "unit": parsed.unit}

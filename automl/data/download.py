@@ -12,10 +12,7 @@ _MAX_BYTES = 2**30
 
 def download(url: str, destination: Path, remedy: str) -> None:
     try:
-        with (
-            requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response,
-            destination.open("wb") as file,
-        ):
+        with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response, destination.open("wb") as file:
             response.raise_for_status()
             for block in response.iter_content(2**20):
                 if file.write(block) and file.tell() > _MAX_BYTES:

@@ -7,9 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from automl.data.columns import Cells, Typed, check_readable, read_column
-from automl.data.files import Table
-from automl.errors import InputError, counted, some
+from automl.data.columns import Cells, Typed
 from automl.spec.encoding import Column, Scale, TableEncoding
 from automl.spec.recipe import Shape
 
@@ -31,7 +29,7 @@ def fit_column(typed: Typed, rows: np.ndarray, plain: bool) -> Column | None:
 
     parts = {name: part[~np.isnan(part)] for name, part in _parts(column, cells).items()}
     varying = {name: part for name, part in parts.items() if len(part) and part.min() < part.max()}
-    missing = int(_missing(cells).sum())
+    missing = int(is_missing(cells).sum())
     if not varying and missing in (0, len(cells)):
         return None
     whole = {} if plain or column.kind == "text" else {name: _whole_numbers(part) for name, part in varying.items()}
@@ -98,7 +96,7 @@ def encode(encoding: TableEncoding, cells: Iterable[Cells], rows: int) -> np.nda
     next_number, next_flag, next_code = (iter(block) for block in np.split(matrix, [numbers, numbers + flags]))
     for column, values in zip(encoding.columns, cells, strict=True):
         if column.kind == "category":
-            next(next_code)[:] = _codes(column, values)
+            next(next_code)[:] = level_codes(column, values)
             continue
         parts = _parts(column, values)
         for name, scale in column.scales.items():
@@ -107,7 +105,7 @@ def encode(encoding: TableEncoding, cells: Iterable[Cells], rows: int) -> np.nda
         for name, known in column.whole_numbers.items():
             next(next_code)[:] = pd.Index(known).get_indexer(parts[name]) + 1
         if column.marks_missing:
-            next(next_flag)[:] = _missing(values)
+            next(next_flag)[:] = is_missing(values)
         if column.words:
             found = _word_sets(values)
             for word in column.words:
@@ -121,51 +119,6 @@ def decoded(encoding: TableEncoding, column: Column, encoded: float) -> float:
     return column.scales["value"].center + scaled * column.scales["value"].spread
 
 
-def read_new_rows(encoding: TableEncoding, table: Table, compare: bool = True) -> tuple[list[Typed], list[str]]:
-    """Read a later file as the training file was read, with notes on how it differs."""
-    absent = [column.name for column in encoding.columns if table.find(column.name) is None]
-    if len(absent) > 1:
-        raise InputError(f"{table.name} has no columns {some(absent, 8)}. The model was trained on them: add them.")
-    typed, notes = [], list(table.notes)
-    for column in encoding.columns:
-        read = read_column(table, table.column(column.name, "The model was trained on it: add it."), column)
-        if compare:
-            notes += check_readable(table.name, read) + _differences(table.name, column, read.values)
-        typed.append(read)
-    return typed, notes
-
-
-def _differences(place: str, column: Column, cells: Cells) -> list[str]:
-    where, missing = f"{place}, column {column.name!r}", _missing(cells)
-    notes = []
-    if missing.any() and not (column.marks_missing or "" in column.levels):
-        notes.append(f"{where}: {counted(missing.sum(), 'value is', 'values are')} missing, and none was in training.")
-    elif missing.all() and len(cells) >= 20:
-        notes.append(f"{where}: all {len(cells):,} values are missing.")
-    if column.kind == "category":
-        unknown = cells[(_codes(column, cells) == 0) & ~missing]
-        count = counted(len(unknown), "value is", "values are")
-        finding = f"{where}: {count} unknown to the model ({some(unknown.unique())})"
-        # A row or two with a new value is ordinary, even when the file has no other rows.
-        if len(unknown) > max(2, (~missing).sum() / 2) and not column.open_ended:
-            raise InputError(f"{finding}, which is most of them. Training had {some(column.levels)}: use those.")
-        notes += [f"{finding}."] * bool(len(unknown))
-    elif scale := column.scales.get("value"):
-        margin = (scale.high - scale.low) / 10
-        outside = np.count_nonzero((cells < scale.low - margin) | (cells > scale.high + margin))
-        moved = (~missing).sum() >= 30 and abs(np.nanmedian(cells) - scale.center) > 2 * scale.spread
-        if outside > 0.02 * len(cells):
-            span = f" of {scale.low:.6g} to {scale.high:.6g}" if column.kind == "number" else ""
-            count = counted(outside, "value is", "values are")
-            notes.append(f"{where}: {count} well outside the training range{span}.")
-        elif moved and column.kind == "number":
-            notes.append(
-                f"{where}: the median of {(~missing).sum():,} values is {np.nanmedian(cells):.6g}, "
-                f"against {scale.center:.6g} in training."
-            )
-    return notes
-
-
 def _parts(column: Column, cells: Cells) -> dict[str, np.ndarray]:
     """The numbers that a column stands for."""
     if column.kind == "number":
@@ -173,16 +126,11 @@ def _parts(column: Column, cells: Cells) -> dict[str, np.ndarray]:
     if column.kind == "text":
         return {"length": cells.categories.str.len().to_numpy(np.float64)[cells.codes]}
     moments = pd.DatetimeIndex(pd.to_datetime(np.round(cells * 86_400), unit="s"))
-    calendar = {
-        "month": moments.month,
-        "day": moments.day,
-        "weekday": moments.day_of_week,
-        "hour": moments.hour,
-    }
+    calendar = {"month": moments.month, "day": moments.day, "weekday": moments.day_of_week, "hour": moments.hour}
     return {"value": cells} | {name: part.to_numpy(np.float64) for name, part in calendar.items()}
 
 
-def _missing(cells: Cells) -> np.ndarray:
+def is_missing(cells: Cells) -> np.ndarray:
     return np.isnan(cells) if isinstance(cells, np.ndarray) else np.asarray(cells == "")
 
 
@@ -216,7 +164,7 @@ def _levels(cells: pd.Categorical) -> tuple[tuple[str, ...], bool]:
     return levels, sum(counts[name] for name in levels) < 0.9 * len(cells)
 
 
-def _codes(column: Column, cells: pd.Categorical) -> np.ndarray:
+def level_codes(column: Column, cells: pd.Categorical) -> np.ndarray:
     """1-based positions in the levels. `PRO` is the trained `pro`, unless training had more than one spelling."""
     exact = {name: code for code, name in enumerate(column.levels, 1)}
     spellings = Counter(_folded(name) for name in exact)

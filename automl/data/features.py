@@ -7,7 +7,7 @@ import pandas as pd
 
 from automl.data import columns, encoding
 from automl.data.columns import Typed
-from automl.data.files import Table
+from automl.data.table import Table
 from automl.errors import InputError, some
 from automl.spec.encoding import Column, Kind, TableEncoding
 from automl.spec.options import Settings

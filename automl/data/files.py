@@ -1,4 +1,4 @@
-"""Read a table from a file or a DataFrame. Text stays exactly as it was written."""
+"""Read a table from a file. Text stays exactly as it was written."""
 
 import bz2
 import codecs
@@ -12,7 +12,6 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,46 +23,17 @@ import pyarrow.csv
 import pyarrow.parquet
 import python_calamine
 
-from automl.errors import InputError, counted, did_you_mean, some
+from automl.data.table import Table, check_size, column_names, table_of
+from automl.errors import InputError, counted
 
 MAX_BYTES = 8 * 2**30  # after unpacking
 MAX_WORKBOOK_BYTES = 2**30
-MAX_COLUMNS = 5_000
-MAX_CELLS = 1_000_000_000
 
 _SPREADSHEET_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # free detection misreads mostly numeric text
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEAD_ROWS = 60
 _BLOCK = 2**22
 _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, csv.Error)
-
-
-@dataclass(frozen=True)
-class Table:
-    """Columns of text, or of numbers and dates where the format has types."""
-
-    frame: pd.DataFrame
-    name: str
-    separator: str = ","
-    notes: tuple[str, ...] = ()
-
-    def find(self, wanted: str) -> str | None:
-        """The column of that name. Spacing and letter case count only to tell two columns apart."""
-        if wanted in self.frame.columns:
-            return wanted
-        matches = [name for name in self.frame.columns if _fold(name) == _fold(wanted)]
-        return matches[0] if len(matches) == 1 else None
-
-    def column(self, wanted: str, remedy: str) -> str:
-        found = self.find(wanted)
-        if found is None:
-            raise InputError(
-                f"{self.name} has no column {wanted!r}. {did_you_mean(wanted, self.frame.columns)} {remedy}"
-            )
-        return found
-
-    def rows(self, keep: Any) -> "Table":
-        return replace(self, frame=self.frame[keep].reset_index(drop=True))
 
 
 def read_table(path: Path, encoding: str | None = None) -> Table:
@@ -80,15 +50,9 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
         raise InputError(f"{path.name} cannot be read as a table: {error}. Save it again.") from None
 
 
-def table_of(frame: pd.DataFrame, name: str = "The data") -> Table:
-    _check_size(name, len(frame), frame.shape[1])
-    frame = frame.set_axis(_names(name, [str(column) for column in frame.columns]), axis=1)
-    return Table(frame.reset_index(drop=True), name)
-
-
 def _read_parquet(path: Path) -> Table:
     metadata = pyarrow.parquet.read_metadata(path)
-    _check_size(path.name, metadata.num_rows, metadata.num_columns)
+    check_size(path.name, metadata.num_rows, metadata.num_columns)
     frame = pd.read_parquet(path)
     return table_of(frame.reset_index() if any(frame.index.names) else frame, path.name)
 
@@ -100,7 +64,7 @@ def _read_workbook(path: Path) -> Table:
     workbook = python_calamine.CalamineWorkbook.from_path(path)
     sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    _check_size(path.name, sheet.height, sheet.width)
+    check_size(path.name, sheet.height, sheet.width)
     rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python()]
     header = _header_row(path, rows[:_HEAD_ROWS])
     notes = [f"{path.name}: read the largest sheet, {sheet.name!r}."] if len(sheets) > 1 else []
@@ -133,13 +97,13 @@ def _read_text(path: Path, encoding: str | None) -> Table:
     head = [(row, reader.line_num) for row in itertools.islice(reader, _HEAD_ROWS)]
     header = _header_row(path, [row for row, _ in head])
     names, header_end = head[header]
-    _check_size(path.name, 1, len(names))
+    check_size(path.name, 1, len(names))
     with _open(path) as stream:
         body = _parse(stream, codec, separator, len(names), header_end)
     if body is None:
         body, short = _parse_ragged(path, codec, separator, len(names), header_end)
         notes += short
-    _check_size(path.name, *body.shape)
+    check_size(path.name, *body.shape)
     return _tidy(path, names, body, separator, sum(any(row) for row, _ in head[:header]), notes)
 
 
@@ -248,31 +212,10 @@ def _tidy(
     used = [i for i, name in enumerate(header) if name.strip() or (body.iloc[:, i].str.strip() != "").any()]
     if titles:
         notes.append(f"{path.name}: skipped {counted(titles, 'title row', 'title rows')} above the header.")
-    frame = body.iloc[:, used].set_axis(_names(path.name, [header[i] for i in used]), axis=1)
+    frame = body.iloc[:, used].set_axis(column_names(path.name, [header[i] for i in used]), axis=1)
     return Table(frame, path.name, separator, tuple(notes))
-
-
-def _names(place: str, header: Sequence[str]) -> list[str]:
-    names = [" ".join(name.split()) or f"column {i + 1}" for i, name in enumerate(header)]
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
-        raise InputError(
-            f"{place} has more than one column named {some(repeated)}. The first row must name each column once."
-        )
-    return names
-
-
-def _fold(name: str) -> str:
-    return "".join(name.replace("_", " ").split()).casefold()
 
 
 def _check_bytes(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(f"{path.name} holds more than {limit // 2**30} GiB, the limit. Take a sample of its rows.")
-
-
-def _check_size(place: str, rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(f"{place} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Remove some.")
-    if rows * columns > MAX_CELLS:
-        raise InputError(f"{place} has more than {MAX_CELLS:,} cells, the limit. Take a sample of its rows.")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from automl.data import values
-from automl.data.files import Table
+from automl.data.table import Table
 from automl.data.target import Answers
 
 _LAST_ROWS = 5

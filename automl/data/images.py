@@ -1,4 +1,4 @@
-"""Find image files and decode them to one size."""
+"""Decode images to one size."""
 
 import json
 import os
@@ -11,26 +11,10 @@ from typing import IO, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from automl.data import values
 from automl.data.cache import cached, file_stamp, mapped
-from automl.data.files import Table
 from automl.errors import InputError, counted, some
 from automl.spec.encoding import ImageEncoding
 
-SUFFIXES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".ppm",
-    ".pgm",
-    ".avif",
-)
 MAX_PIXELS = 120_000_000
 MAX_DECODED_BYTES = 64 * 2**30
 DEFAULT_SIDE = 64
@@ -45,40 +29,6 @@ class Decoded(NamedTuple):
     pixels: np.ndarray  # (images, height, width, channels) bytes, of the readable files
     readable: np.ndarray  # bool, for each file asked for
     notes: list[str]
-
-
-def image_files(folder: Path) -> list[Path]:
-    """The images below a folder, in an order that is the same on every machine."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not _is_stray(name)]
-        found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and not _is_stray(name)]
-    return sorted(found, key=lambda path: path.parts)
-
-
-def subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_stray(path.name))
-
-
-def labelled_files(folder: Path) -> tuple[list[Path], np.ndarray]:
-    """The images of a folder per class, and each one's class."""
-    pairs = [(path, child.name.strip()) for child in subfolders(folder) for path in image_files(child)]
-    if not pairs:
-        raise InputError(f"{folder} has no subfolders with images. Give a folder for each class, or a table file.")
-    return [path for path, _ in pairs], np.array([label for _, label in pairs], object)
-
-
-def path_column(table: Table, besides: Sequence[str] = ()) -> str | None:
-    """The first column that holds names of image files."""
-    for name in table.frame.select_dtypes(["str", "object"]).columns:
-        if name not in besides and values.text(table.frame[name][:200]).str.lower().str.endswith(SUFFIXES).mean() > 0.8:
-            return name
-    return None
-
-
-def listed_files(table: Table, name: str, folder: Path) -> list[Path]:
-    """A column's paths, which start from the table's own folder."""
-    return [folder / cell.replace("\\", "/") for cell in values.text(table.frame[name])]
 
 
 def fit_image_encoding(paths: Sequence[Path], side: int | None) -> ImageEncoding:
@@ -159,6 +109,18 @@ def decode_once(paths: Sequence[Path], encoding: ImageEncoding) -> Decoded:
     return Decoded(mapped(folder / "pixels.npy"), np.array(readable, bool), notes)
 
 
+def resized(pixels: np.ndarray, fitted: ImageEncoding) -> np.ndarray:
+    if pixels.shape[3] != fitted.channels:
+        raise InputError(f"Some images have {pixels.shape[3]} channels and others {fitted.channels}. Make them alike.")
+    if pixels.shape[1:3] == (fitted.height, fitted.width):
+        return pixels
+    resized = np.empty((len(pixels), fitted.height, fitted.width, fitted.channels), pixels.dtype)
+    for index, channel in np.ndindex(len(pixels), fitted.channels):
+        plane = Image.fromarray(pixels[index, :, :, channel])
+        resized[index, :, :, channel] = plane.resize((fitted.width, fitted.height), Image.Resampling.BILINEAR)
+    return resized
+
+
 def _shape(count: int, encoding: ImageEncoding) -> tuple[int, int, int, int]:
     if count * encoding.height * encoding.width * encoding.channels > MAX_DECODED_BYTES:
         raise InputError(
@@ -192,7 +154,3 @@ def _headers(paths: Sequence[Path]) -> Iterator[tuple[int, int, bool]]:
         except _BROKEN:
             continue
         yield header
-
-
-def _is_stray(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from automl.data import encoding, images, split
 from automl.data.dataset import Dataset, TestSet
 from automl.data.features import fit_features, repeated_rows
 from automl.data.leaks import check_leaks
+from automl.data.new_rows import read_new_rows
 from automl.data.raw import Raw
 from automl.data.rows import SPLIT_SEED, Rows, answered_rows, target_name, test_mask
 from automl.data.target import Answers, encode_answers, fit_target
@@ -150,7 +150,7 @@ def _encode_table(request: _Request) -> _Encoded:
     folds = request.folds(rows.structure.rows(train_rows))
     if request.stored and isinstance(request.stored.encoding, TableEncoding):
         fitted, dropped = request.stored.encoding, request.stored.dropped
-        typed = encoding.read_new_rows(fitted, table, compare=False)[0]
+        typed = read_new_rows(fitted, table, compare=False)[0]
     else:
         name = target_name(rows.raw, settings)
         learning = train_rows[folds == split.TRAIN_ONLY] if request.members == 1 else train_rows
@@ -163,7 +163,7 @@ def _encode_table(request: _Request) -> _Encoded:
         test, test_typed = rows, typed
     else:
         test, test_rows = request.given_test, np.arange(len(request.given_test.answers.values))
-        test_typed, notes = encoding.read_new_rows(fitted, test.raw.table)
+        test_typed, notes = read_new_rows(fitted, test.raw.table)
         request.notes += notes
 
     def part(source: Rows, columns: list[Any], chosen: np.ndarray) -> _Part:
@@ -189,7 +189,7 @@ def _encode_images(request: _Request) -> _Encoded:
 
     def part(rows: Rows) -> _Part:
         if rows.raw.pixels is not None:
-            return _Part(resized(rows.raw.pixels, fitted), rows.answers, rows.structure)
+            return _Part(images.resized(rows.raw.pixels, fitted), rows.answers, rows.structure)
         pixels, readable, notes = images.decode_once(rows.raw.files or [], fitted)
         request.notes += notes
         return _Part(pixels, rows.answers.rows(readable), rows.structure.rows(readable))
@@ -205,18 +205,6 @@ def _image_encoding(raw: Raw, side: int | None) -> ImageEncoding:
     _, height, width, channels = raw.pixels.shape
     white = 255.0 if raw.pixels.dtype == np.uint8 else float(raw.pixels.max()) if raw.pixels.min() >= 0 else None
     return ImageEncoding(height=side or height, width=side or width, channels=channels, white=white)
-
-
-def resized(pixels: np.ndarray, fitted: ImageEncoding) -> np.ndarray:
-    if pixels.shape[3] != fitted.channels:
-        raise InputError(f"Some images have {pixels.shape[3]} channels and others {fitted.channels}. Make them alike.")
-    if pixels.shape[1:3] == (fitted.height, fitted.width):
-        return pixels
-    resized = np.empty((len(pixels), fitted.height, fitted.width, fitted.channels), pixels.dtype)
-    for index, channel in np.ndindex(len(pixels), fitted.channels):
-        plane = Image.fromarray(pixels[index, :, :, channel])
-        resized[index, :, :, channel] = plane.resize((fitted.width, fitted.height), Image.Resampling.BILINEAR)
-    return resized
 
 
 def _shape(encoded: _Encoded, outputs: int, members: int) -> Shape:

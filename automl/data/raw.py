@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from automl.data import images
-from automl.data.files import Table, read_table, table_of
+from automl.data import image_files
+from automl.data.files import read_table
+from automl.data.table import Table, table_of
 from automl.errors import InputError
 from automl.spec.options import Settings
 
@@ -85,30 +86,30 @@ def pixels_of(array: Any) -> np.ndarray:
 
 def _of_folder(folder: Path) -> tuple[Raw, Raw | None]:
     def read(part: Path) -> Raw:
-        files, labels = images.labelled_files(part)
+        files, labels = image_files.labelled_files(part)
         return of_images(str(part), labels, files)
 
-    parts = {child.name.lower(): child for child in images.subfolders(folder)}
+    parts = {child.name.lower(): child for child in image_files.subfolders(folder)}
     train, test = (parts.get(name) or parts.get(f"{name}ing") for name in ("train", "test"))
-    if train is None or not any(map(images.image_files, images.subfolders(train))):  # a class of trains
+    if train is None or not any(map(image_files.files_below, image_files.subfolders(train))):  # a class of trains
         return read(folder), None
     validation = next((parts[name] for name in ("val", "valid", "validation") if name in parts), None)
     if test is None or validation is None:
         held = test or validation
         return read(train), read(held) if held else None
     (files, labels), (more_files, more_labels) = (
-        images.labelled_files(train),
-        images.labelled_files(validation),
+        image_files.labelled_files(train),
+        image_files.labelled_files(validation),
     )
     return of_images(str(train), [*labels, *more_labels], files + more_files), read(test)
 
 
 def _of_table(table: Table, folder: Path, settings: Settings) -> Raw:
     named = [name for wanted in (*settings.drop, *settings.categorical) if (name := table.find(wanted))]
-    column = images.path_column(table, named)
+    column = image_files.path_column(table, named)
     if column is None:
         return Raw(table)
-    files = images.listed_files(table, column, folder)
+    files = image_files.listed_files(table, column, folder)
     if table.frame.shape[1] > 4 and not any(path.is_file() for path in files[:200]):
         return Raw(table)  # an ordinary table that happens to mention pictures
     others = table.frame.columns.drop(column)

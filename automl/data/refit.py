@@ -5,7 +5,7 @@ import pandas as pd
 
 from automl.data import encoding, images
 from automl.data.columns import check_readable
-from automl.data.prepare import resized
+from automl.data.new_rows import read_new_rows
 from automl.data.raw import Raw
 from automl.data.rows import answered_rows
 from automl.data.target import Answers, encode_answers, fit_target
@@ -31,7 +31,7 @@ def prepare_all_rows(
             values[np.concatenate([d.readable for d in decoded])],
         )
     else:
-        read = [encoding.read_new_rows(fitted, each.raw.table, compare=False)[0] for each in rows]
+        read = [read_new_rows(fitted, each.raw.table, compare=False)[0] for each in rows]
         typed = [
             column[0]._replace(values=_joined([each.values for each in column])) for column in zip(*read, strict=True)
         ]
@@ -46,18 +46,14 @@ def prepare_all_rows(
 
     old, answers = stored.target, Answers(stored.target.task, values, stored.target.label_type)
     target = fit_target(old.name, answers, None if old.positive is None else old.classes[old.positive], old.cut)[0]
-    changes = {
-        "encoding": fitted,
-        "target": target,
-        "shape": shape.model_copy(update={"outputs": target.outputs}),
-    }
+    changes = {"encoding": fitted, "target": target, "shape": shape.model_copy(update={"outputs": target.outputs})}
     return stored.model_copy(update=changes), inputs, encode_answers(target, answers)
 
 
 def _pixels(raw: Raw, fitted: ImageEncoding) -> images.Decoded:
     if raw.pixels is None:
         return images.decode_once(raw.files or [], fitted)
-    return images.Decoded(resized(raw.pixels, fitted), np.ones(len(raw.pixels), bool), [])
+    return images.Decoded(images.resized(raw.pixels, fitted), np.ones(len(raw.pixels), bool), [])
 
 
 def _joined(parts: list[np.ndarray | pd.Categorical]) -> np.ndarray | pd.Categorical:

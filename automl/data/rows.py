@@ -7,9 +7,9 @@ import pandas as pd
 
 from automl.data import split, values
 from automl.data.columns import infer_kind, read_column
-from automl.data.files import Table
 from automl.data.footers import footer_rows
 from automl.data.raw import Raw
+from automl.data.table import Table
 from automl.data.target import Answers, check_class_count, read_answers
 from automl.errors import InputError, counted, some
 from automl.spec.choices import METRICS, Task

@@ -16,8 +16,9 @@ import pandas as pd
 from automl.data import images
 from automl.data.cache import cached, file_stamp, mapped
 from automl.data.download import download
-from automl.data.files import Table, read_table, table_of
+from automl.data.files import read_table
 from automl.data.raw import Raw, of_images
+from automl.data.table import Table, table_of
 from automl.errors import AutoMLError, InputError, did_you_mean
 from automl.spec.encoding import ImageEncoding
 

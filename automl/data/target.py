@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from automl.data import values
-from automl.data.files import Table
+from automl.data.table import Table
 from automl.errors import InputError, did_you_mean, some
 from automl.spec.choices import Task
 from automl.spec.encoding import Target
@@ -145,11 +145,7 @@ def _label_type(cells: pd.Series) -> str:
 
 
 def _natural_order(label: str) -> tuple[float, str, str]:
-    return (
-        int(label) if label.removeprefix("-").isdecimal() and len(label) < 19 else np.inf,
-        label.casefold(),
-        label,
-    )
+    return (int(label) if label.removeprefix("-").isdecimal() and len(label) < 19 else np.inf, label.casefold(), label)
 
 
 def _positive(name: str, counts: pd.Series, wanted: str | None) -> int | None:

@@ -1,4 +1,4 @@
-"""Read a column's cells as text, numbers or dates, in the spellings that people use."""
+"""Read a column's cells as text or numbers, in the spellings that people use."""
 
 import re
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl.data.files import Table
+from automl.data.table import Table
 from automl.errors import InputError
 
 MISSING = (
@@ -30,18 +30,7 @@ MISSING = (
     "nat",
 )
 # These can be real values of a category, but never of a number or a date.
-NOT_A_VALUE = (
-    *MISSING,
-    "none",
-    "nil",
-    "missing",
-    "unknown",
-    "#value!",
-    "#div/0!",
-    "#num!",
-    "#ref!",
-    "#null!",
-)
+NOT_A_VALUE = (*MISSING, "none", "nil", "missing", "unknown", "#value!", "#div/0!", "#num!", "#ref!", "#null!")
 
 _DECORATION = "[\\s\u00a0\u202f\u2009'\u2019$€£¥₹%]"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}  # signs and digits
@@ -54,13 +43,6 @@ _NUMBER = {
     mark: rf"[+-]?((\d+|\d{{1,3}}([{other}]\d{{2,3}})*[{other}]\d{{3}})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
     for mark, other in (".,", ",.")
 }
-_SERIAL_OF_1970 = 25_569
-_CLOCK = r"([ T,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*(Z|UTC|[+-]\d\d:?(\d\d)?)?)?"
-_YEAR_FIRST = r"\d{4}([-/.]\d{1,2}[-/.]\d{1,2}|-\d\d)" + _CLOCK
-_YEAR_LAST = r"\d{1,2}(/\d{1,2}/|-\d{1,2}-|\.\d\d\.)(\d{4}|\d\d)" + _CLOCK + r"|\d{1,2}\. ?\d{1,2}\. ?\d{4}" + _CLOCK
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
-_DAY = r"\d{1,2}(st|nd|rd|th)?"
-_NAMED = rf"([a-z]+day,? |[a-z]{{3}},? )?({_DAY}[-/ .]+{_MONTH}|{_MONTH}[-/ ]+{_DAY})[-/, ]+(\d{{4}}|\d\d)" + _CLOCK
 
 
 class Parsed(NamedTuple):
@@ -110,56 +92,13 @@ def numbers(table: Table, name: str, trained_decimal: str | None = None) -> Pars
 
 def number_share(written: pd.Series) -> float:
     """The share of the filled cells that are spelled like a number, with either decimal mark."""
-    bare = _undecorated(_filled(written))
+    bare = _undecorated(filled_cells(written))
     return float(bare.str.fullmatch(f"({_NUMBER['.']})|({_NUMBER[',']})|[+-]?(?i:inf)").mean()) if len(bare) else 0.0
 
 
 def has_leading_zeros(written: pd.Series) -> bool:
     """`007` is a code, not a quantity."""
     return bool(written.str.fullmatch(r"0\d+").any())
-
-
-def date_share(written: pd.Series) -> float:
-    filled = _filled(written)
-    spelled = filled.str.fullmatch(f"({_YEAR_FIRST})|({_YEAR_LAST})|({_NAMED})", case=False)
-    return float(spelled.mean()) if len(filled) else 0.0
-
-
-def dates(table: Table, name: str, trained_day_first: bool | None = None) -> Parsed:
-    codes, distinct = pd.factorize(text(table.frame[name]))
-    year_last = np.asarray(distinct.str.fullmatch(_YEAR_LAST))
-    clear = np.asarray(distinct.str.fullmatch(f"({_YEAR_FIRST})|({_NAMED})|(19|20)\\d{{6}}", case=False))
-    day_first = _day_first(table.name, name, distinct[year_last], trained_day_first)
-    values = np.full(len(distinct), np.nan)
-    values[clear] = _days(distinct[clear], False)
-    values[year_last] = _days(distinct[year_last], bool(day_first))
-    serial = np.asarray(distinct.str.fullmatch(r"[2-6]\d{4}(\.\d+)?"))  # a spreadsheet's date, shown as a number
-    values[serial] = distinct[serial].astype(float) - _SERIAL_OF_1970
-    unreadable = np.isnan(values) & ~np.asarray(distinct.str.lower().isin(NOT_A_VALUE))
-    return Parsed(values[codes], unreadable[codes], day_first=day_first)
-
-
-def _days(written: pd.Index, day_first: bool) -> np.ndarray:
-    moments = pd.to_datetime(written, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
-    return ((moments.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(np.float64)
-
-
-def _day_first(place: str, name: str, written: pd.Index, trained: bool | None) -> bool | None:
-    if written.empty:
-        return None
-    first, second = written.str.extract(r"(\d+)\D+(\d+)").astype(int).to_numpy().T
-    days_lead, months_lead = (first > 12).any(), (second > 12).any()
-    if days_lead != months_lead:
-        return bool(days_lead)
-    if not days_lead:
-        if trained is not None or (first == second).all():
-            return trained
-        if written.str.match(r"\d+\.").all():  # nobody puts the month first between dots
-            return True
-    raise InputError(
-        f"{place}, column {name!r}: in dates such as {written[np.argmax(first != second)]!r} it is unclear whether "
-        "the day or the month comes first. Write them as year-month-day."
-    )
 
 
 def _plain_numbers(written: pd.Series) -> np.ndarray | None:
@@ -177,7 +116,7 @@ def _finite(values: np.ndarray, decimal: str | None) -> Parsed:
     return Parsed(np.where(infinite, np.nan, values), infinite, decimal)
 
 
-def _filled(written: pd.Series) -> pd.Series:
+def filled_cells(written: pd.Series) -> pd.Series:
     return written[~written.str.lower().isin(NOT_A_VALUE)]
 
 

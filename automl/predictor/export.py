@@ -121,11 +121,7 @@ def _probe(encoding: TableEncoding | ImageEncoding) -> np.ndarray:
             "f4"
         )
     numbers, flags, levels = layout(encoding)
-    blocks = [
-        random.normal(size=(32, numbers)),
-        random.integers(2, size=(32, flags)),
-        random.random((32, len(levels))),
-    ]
+    blocks = [random.normal(size=(32, numbers)), random.integers(2, size=(32, flags)), random.random((32, len(levels)))]
     return np.hstack([*blocks[:2], np.floor(blocks[2] * levels)]).astype(np.float32)
 
 

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from automl.data import encoding as table_encoding
-from automl.data import images
-from automl.data.files import Table, read_table, table_of
-from automl.data.prepare import resized
+from automl.data import image_files, images
+from automl.data.files import read_table
+from automl.data.new_rows import read_new_rows
 from automl.data.raw import frame_of, pixels_of
+from automl.data.table import Table, table_of
 from automl.errors import InputError
 from automl.spec.encoding import ImageEncoding, TableEncoding
 
@@ -34,7 +35,7 @@ def read_inputs(given: Any, encoding: TableEncoding | ImageEncoding, text_encodi
             raise InputError("This model was trained on named columns. Give a DataFrame or a file, not an array.")
         if table.frame.shape[1] != encoding.width:
             raise InputError(f"The array has {table.frame.shape[1]} columns. Give the {encoding.width} of training.")
-    typed, notes = table_encoding.read_new_rows(encoding, table)
+    typed, notes = read_new_rows(encoding, table)
     encoded = table_encoding.encode(encoding, (read.values for read in typed), len(table.frame))
     return Inputs(encoded, np.ones(len(encoded), bool), table, notes)
 
@@ -49,11 +50,11 @@ def _read_images(given: Any, encoding: ImageEncoding, text_encoding: str | None)
         if encoding.white == 255 and pixels.dtype != np.uint8 and 0 < pixels.max(initial=0) <= 1:
             raise InputError("The model was trained on pixels from 0 to 255, and these end at 1. Multiply them by 255.")
         table = table_of(pd.DataFrame(index=range(len(pixels))))
-        return Inputs(resized(pixels, encoding), np.ones(len(pixels), bool), table, [])
-    if not given.is_dir() and not given.name.lower().endswith(images.SUFFIXES):
+        return Inputs(images.resized(pixels, encoding), np.ones(len(pixels), bool), table, [])
+    if not given.is_dir() and not given.name.lower().endswith(image_files.SUFFIXES):
         return _listed(read_table(given, text_encoding), given.parent, encoding)
 
-    files = images.image_files(given) if given.is_dir() else [given]
+    files = image_files.files_below(given) if given.is_dir() else [given]
     if not files:
         raise InputError(f"{given} holds no images. Give an image, a folder of them, or a table of their paths.")
     pixels, readable, notes = _decoded(files, encoding)
@@ -61,20 +62,15 @@ def _read_images(given: Any, encoding: ImageEncoding, text_encoding: str | None)
     places = [path.relative_to(given).parts for path in files]
     paths, labels = list(map(str, files)), [place[0].strip() if len(place) > 1 else "" for place in places]
     return Inputs(
-        pixels,
-        np.ones(len(files), bool),
-        table_of(pd.DataFrame({"path": paths}), str(given)),
-        notes,
-        paths,
-        labels,
+        pixels, np.ones(len(files), bool), table_of(pd.DataFrame({"path": paths}), str(given)), notes, paths, labels
     )
 
 
 def _listed(table: Table, folder: Path, encoding: ImageEncoding) -> Inputs:
-    name = (encoding.path_column and table.find(encoding.path_column)) or images.path_column(table)
+    name = (encoding.path_column and table.find(encoding.path_column)) or image_files.path_column(table)
     if not name:
         raise InputError(f"This model takes images, and {table.name} has no column of image paths. Add one.")
-    pixels, readable, notes = _decoded(images.listed_files(table, name, folder), encoding)
+    pixels, readable, notes = _decoded(image_files.listed_files(table, name, folder), encoding)
     return Inputs(pixels, readable, table, notes, list(table.frame[name]))
 
 

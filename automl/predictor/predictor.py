@@ -22,12 +22,7 @@ from automl.spec.result import Scores
 from automl.training import metrics
 
 _BATCH_VALUES = 2**18
-_LABEL_TYPES: dict[str, Callable[[str], Any]] = {
-    "str": str,
-    "int": int,
-    "float": float,
-    "bool": lambda x: x == "True",
-}
+_LABEL_TYPES: dict[str, Callable[[str], Any]] = {"str": str, "int": int, "float": float, "bool": lambda x: x == "True"}
 
 
 def _warn(note: str) -> None:

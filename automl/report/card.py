@@ -74,8 +74,4 @@ def _serving(predictor: Predictor) -> list[str]:
             clip=", and then `z / sqrt(1 + (z / 3)^2)`" * encoding.smooth_clip,
             rows="\n".join(f"| {markdown(name)} | {', '.join(map(str, found))} |" for name, found in places.items()),
         )
-    return [
-        "## TensorFlow Serving",
-        f"Serve the folder `savedmodel`. Its default signature returns {output}.",
-        inputs,
-    ]
+    return ["## TensorFlow Serving", f"Serve the folder `savedmodel`. Its default signature returns {output}.", inputs]

@@ -80,10 +80,7 @@ def _direction(target: Target, encoding: TableEncoding, column: Column, values: 
         return f"{ranked[-1]!r} raises {what} most, and {ranked[0]!r} lowers it most" if len(ranked) > 1 else ""
     if "value" not in column.scales or not values.std() or not effect.std():
         return ""
-    slope, higher = (
-        np.corrcoef(values, effect)[0, 1],
-        "later dates" if column.kind == "date" else "higher values",
-    )
+    slope, higher = (np.corrcoef(values, effect)[0, 1], "later dates" if column.kind == "date" else "higher values")
     if abs(slope) > 0.35:
         return f"{higher} {'raise' if slope > 0 else 'lower'} {what}"
     bands = np.searchsorted(np.unique(np.quantile(values, np.linspace(0, 1, _BANDS + 1)[1:])), values)

@@ -33,10 +33,7 @@ def data_sentences(definition: Definition) -> list[str]:
     rule = f", by the time {settings.time!r}" * bool(settings.time) + f", by the group {settings.group!r}" * bool(
         settings.group
     )
-    sentences = [
-        goal,
-        f"{data.rows:,} training {things}, {validation}; {data.test_rows:,} test {things}{rule}.",
-    ]
+    sentences = [goal, f"{data.rows:,} training {things}, {validation}; {data.test_rows:,} test {things}{rule}."]
     if isinstance(image := data.encoding, ImageEncoding):
         colour = {1: "grey", 3: "colour"}.get(image.channels, f"{image.channels} channels")
         sentences.append(f"Images are {image.width} x {image.height}, {colour}.")
@@ -118,13 +115,7 @@ def per_class(scores: Scores, target: Target) -> list[tuple[int, int, float, flo
     matrix = confusion_matrix(scores, target)
     hits, actual, called = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
     rows = [
-        (
-            i,
-            int(actual[i]),
-            hits[i] / max(1, called[i]),
-            hits[i] / actual[i],
-            2 * hits[i] / (called[i] + actual[i]),
-        )
+        (i, int(actual[i]), hits[i] / max(1, called[i]), hits[i] / actual[i], 2 * hits[i] / (called[i] + actual[i]))
         for i in range(len(hits))
         if actual[i]
     ]

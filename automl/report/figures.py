@@ -24,8 +24,7 @@ def figure(traces: Iterable[Any], x: str, y: str, height: int = 340, **layout: A
     axes = {"automargin": True, "gridcolor": "#e8ebef", "zerolinecolor": "#c9cfd6"}
     drawn = go.Figure(list(traces), {"template": "none", "height": height, "font": {"size": 13}})
     drawn.update_layout(
-        margin={"l": 10, "r": 15, "t": 30, "b": 10},
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        margin={"l": 10, "r": 15, "t": 30, "b": 10}, legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"}
     )
     drawn.update_xaxes(title={"text": label(x), "standoff": 10}, **axes)
     drawn.update_yaxes(title={"text": label(y), "standoff": 10}, **axes)
@@ -51,8 +50,7 @@ def confusion(study: Summary) -> go.Figure | None:
     totals = np.maximum(1, matrix.sum(axis=1))
     if len(shown) > CLASSES_SHOWN:  # the pairs that are mixed up most
         cells = sorted(
-            (cell for cell in study.result.test.confusion if cell[1] != cell[0] < len(shown)),
-            key=lambda c: -c[2],
+            (cell for cell in study.result.test.confusion if cell[1] != cell[0] < len(shown)), key=lambda c: -c[2]
         )
         shown = list(dict.fromkeys(index for cell in cells for index in cell[:2]))[:20] or shown[:20]
     counts = matrix[np.ix_(shown, shown)]
@@ -110,10 +108,7 @@ def residuals(study: Summary) -> go.Figure | None:
 def curves(study: Summary) -> go.Figure | None:
     if not (study.result and (found := study.result.curves)):
         return None
-    epochs, mode = (
-        list(range(1, len(found["loss"]) + 1)),
-        "lines+markers" if len(found["loss"]) < 30 else "lines",
-    )
+    epochs, mode = (list(range(1, len(found["loss"]) + 1)), "lines+markers" if len(found["loss"]) < 30 else "lines")
     named = (("loss", "training", GREY), ("val_loss", "validation", BLUE))
     return figure(
         [go.Scatter(x=epochs, y=found[key], name=name, mode=mode, line_color=c) for key, name, c in named],
@@ -186,12 +181,7 @@ def size(study: Summary) -> go.Figure | None:
 def _points(trials: list[FrozenTrial], x: list[Any], name: str, colour: str) -> go.Scatter:
     hover = [f"trial {trial.number}: {label(trial.user_attrs.get('architecture', ''))}" for trial in trials]
     return go.Scatter(
-        x=x,
-        y=[t.value for t in trials],
-        text=hover,
-        name=name,
-        mode="markers",
-        marker={"color": colour, "size": 8},
+        x=x, y=[t.value for t in trials], text=hover, name=name, mode="markers", marker={"color": colour, "size": 8}
     )
 
 

@@ -51,11 +51,7 @@ def choose_blend(
 
 
 def weighted(
-    weights: Mapping[int, float],
-    outputs: Mapping[int, np.ndarray],
-    answers: np.ndarray,
-    target: Target,
-    metric: str,
+    weights: Mapping[int, float], outputs: Mapping[int, np.ndarray], answers: np.ndarray, target: Target, metric: str
 ) -> Blend:
     """The blend with these weights, its threshold and its validation scores."""
     combined = np.asarray(sum(weight * outputs[trial] for trial, weight in weights.items()))

@@ -77,11 +77,7 @@ def recipes(data: DataDefinition, model: str) -> list[Params]:
     usual = _usual_epochs(data)
     common: Params = {"activation": "relu", "schedule": "linear"}
     if data.shape.is_image:
-        common |= {
-            "label_smoothing": 0.1,
-            "weight_decay": 0.05,
-            "batch_size": 32 if data.rows < 5000 else 128,
-        }
+        common |= {"label_smoothing": 0.1, "weight_decay": 0.05, "batch_size": 32 if data.rows < 5000 else 128}
         listed = _conv_recipes(data) if model == "conv" else _dense_recipes(data)
     else:
         common |= {
@@ -102,10 +98,7 @@ def _dense_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     return [
         (1, {"depth": 2, "width": 256, "learning_rate": 2e-3, "shift": shift}),
         (3, large | {"depth": 2, "width": 512, "shift": shift}),
-        (
-            3,
-            large | {"depth": 3, "width": 256, "width_0": 512, "activation": "silu", "shift": max(1, 2 * shift)},
-        ),
+        (3, large | {"depth": 3, "width": 256, "width_0": 512, "activation": "silu", "shift": max(1, 2 * shift)}),
         (3, large | {"depth": 2, "width": 512, "dropout": 0.2}),
     ]
 
@@ -113,12 +106,7 @@ def _dense_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
 def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     side = max(data.shape.inputs[:2])
     blocks, shift = 2 if side <= 32 else 3 if side <= 64 else 4, max(1, side // 24)
-    head = {
-        "depth": 1,
-        "width": 128 if data.target.outputs <= 50 else 512,
-        "learning_rate": 4e-3,
-        "batch_norm": True,
-    }
+    head = {"depth": 1, "width": 128 if data.target.outputs <= 50 else 512, "learning_rate": 4e-3, "batch_norm": True}
 
     def filters(*counts: int) -> Params:
         return head | {"blocks": blocks} | {f"filters_{index}": count for index, count in enumerate(counts)}

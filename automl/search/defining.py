@@ -11,6 +11,7 @@ from automl.data.sources import read_source
 from automl.errors import InputError, some
 from automl.networks import cost
 from automl.search import space
+from automl.search.mirror import sampling_trial
 from automl.search.request import DEFAULT_BUDGET, Request
 from automl.spec.choices import METRICS
 from automl.spec.definition import DataDefinition, Definition
@@ -136,14 +137,11 @@ def _check_size(definition: Definition) -> None:
 
 def _try_custom_build(request: Request, definition: Definition) -> None:
     """Show a mistake in the user's `build` before anything is stored."""
-    from automl.search.building import custom_model
-    from automl.search.mirror import sampling_trial
-
     assert request.code
     errors = []
     for attempt in range(3):
         try:
-            custom_model(request.code, sampling_trial(definition, [], attempt, {}, True), definition.data.shape)
+            request.code.model(sampling_trial(definition, [], attempt, {}, True), definition.data.shape)
             return
         except optuna.TrialPruned:
             return

@@ -12,9 +12,9 @@ from automl.errors import AutoMLError, InputError
 from automl.networks.runtime import keras
 from automl.predictor.predictor import Predictor
 from automl.search import defining
-from automl.search.building import start_training
 from automl.search.finish import ModelRemoved, predictor_of
 from automl.search.request import Request
+from automl.search.trial import start_training
 from automl.spec.result import Blend, Member
 from automl.store.study import StoredStudy
 from automl.training.loop import Diverged, EarlyStopping
@@ -63,11 +63,7 @@ def refitted_predictor(request: Request, study: StoredStudy, blend: Blend, newer
         answers = np.concatenate([prepared.dataset.answers, prepared.test.answers])
     known = answers < definition.target.outputs if definition.target.classes else slice(None)
     data = Dataset(
-        inputs[known],
-        answers[known],
-        np.full(len(answers), TRAIN_ONLY)[known],
-        definition.shape,
-        definition.target,
+        inputs[known], answers[known], np.full(len(answers), TRAIN_ONLY)[known], definition.shape, definition.target
     )
     return dataclasses.replace(_retrained(request, study, blend, data), encoding=definition.encoding)
 

@@ -9,7 +9,6 @@ from automl.networks.runtime import keras
 from automl.predictor.predictor import Predictor
 from automl.predictor.scoring import score_rows
 from automl.search.blend import choose_blend, weighted
-from automl.search.trial import read_validation
 from automl.spec.encoding import Target
 from automl.spec.result import Blend, Result
 from automl.store import artifacts
@@ -49,11 +48,9 @@ def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int) -> 
     definition, target = study.definition, data.target
     plain, answers = definition.settings.training == "plain", data.validation_answers
     kept = artifacts.candidates(study.kept_models())[: 1 if plain else None]
-    stored = {model.number: read_validation(_artifact(study, "validation", model.number)) for model in kept}
-    outputs, sizes = (
-        {n: each[0] for n, each in stored.items()},
-        {model.number: model.parameters for model in kept},
-    )
+    sizes = {model.number: model.parameters for model in kept}
+    stored = {number: artifacts.Validation.from_bytes(_artifact(study, "validation", number)) for number in sizes}
+    outputs = {number: validation.outputs for number, validation in stored.items()}
     if plain:
         blend = weighted({kept[0].number: 1.0}, outputs, answers, target, definition.metric)
     else:
@@ -67,7 +64,7 @@ def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int) -> 
         blend=blend,
         parameters=sum(sizes[member.trial] for member in blend.members),
         test=score_rows(test, predictions, target, definition.metric, blend.threshold),
-        curves=stored[blend.members[0].trial][1],
+        curves=stored[blend.members[0].trial].curves,
         layers=tuple(_layers(predictor.models[0])),
         by_threshold=_by_threshold(answers, metrics.predictions_of(combined, target), target),
         residuals={} if target.classes else _residuals(test.answers, predictions),
@@ -90,11 +87,7 @@ def _layers(model: keras.Model) -> list[tuple[str, str, int]]:
         activation = getattr(getattr(layer, "activation", None), "__name__", "linear")
         size = " \u00d7 ".join(str(side) for side in layer.output.shape if side)
         rows.append(
-            (
-                type(layer).__name__ + ("" if activation == "linear" else f" ({activation})"),
-                size,
-                layer.count_params(),
-            )
+            (type(layer).__name__ + ("" if activation == "linear" else f" ({activation})"), size, layer.count_params())
         )
     return rows
 

@@ -6,9 +6,9 @@ import optuna
 
 from automl.networks.runtime import keras
 from automl.search import defining, space
-from automl.search.building import custom_model, start_training
 from automl.search.pruning import Pruning
 from automl.search.request import Request
+from automl.search.trial import start_training
 from automl.training.loop import Diverged, EarlyStopping
 
 
@@ -21,7 +21,7 @@ def make_objective(request: Request) -> Callable[[optuna.Trial], float]:
             raise ValueError(f"This objective returns {definition.metric}: use direction={definition.direction!r}.")
         keras.utils.clear_session()
         if request.code and definition.custom_build:
-            custom_model(request.code, trial, definition.data.shape)
+            request.code.model(trial, definition.data.shape)
         recipe = space.suggest(trial, definition)
         training = start_training(definition, prepared.dataset, trial.params, trial.number, request.code)
         stopping = EarlyStopping(training, definition.settings.patience)

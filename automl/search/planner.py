@@ -12,7 +12,6 @@ from optuna.trial import FrozenTrial, TrialState
 from automl.errors import InputError
 from automl.networks import cost
 from automl.search import defaults, mirror, space
-from automl.search.building import custom_model
 from automl.search.job import Job
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
@@ -64,7 +63,7 @@ class Planner:
             own = {name: value for name, value in fixed.items() if name not in definition.space}
             made = mirror.sampling_trial(definition, trials, attempt, own, at_random)
             try:
-                size = custom_model(code, made, shape).count_params()
+                size = code.model(made, shape).count_params()
             except optuna.TrialPruned:
                 return None
             except InputError:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import optuna
 
 from automl.networks.runtime import keras
+from automl.search import mirror
+from automl.store.leases import ORIGIN, Lease
 
 _EVERY = 10  # percent
 
@@ -24,13 +26,7 @@ class Pruning(keras.callbacks.Callback):
         record: Callable[[int, float], None] = lambda step, value: None,
     ) -> None:
         super().__init__()
-        self.trial, self.metric, self.epochs, self.protected, self.record = (
-            trial,
-            metric,
-            epochs,
-            protected,
-            record,
-        )
+        self.trial, self.metric, self.epochs, self.protected, self.record = (trial, metric, epochs, protected, record)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         before, step = (100 * done // self.epochs // _EVERY * _EVERY for done in (epoch, epoch + 1))
@@ -41,3 +37,17 @@ class Pruning(keras.callbacks.Callback):
         self.record(step, value)
         if hopeless and not self.protected and step < 100 and not self.model.stop_training:
             raise optuna.TrialPruned
+
+
+def stored_pruning(lease: Lease, epochs: int) -> Pruning:
+    """Pruning against the study's stored trials, which stores each report."""
+    definition = lease.study.definition
+    trial = mirror.pruning_trial(definition, lease.trial, lease.study.trials)
+
+    def record(step: int, value: float) -> None:
+        marks = trial.storage.get_trial(trial._trial_id).system_attrs  # the rungs of successive halving
+        lease.report(step, value, {key: mark for key, mark in marks.items() if key not in lease.trial.system_attrs})
+
+    # What was asked for by name, or is known to be good, runs to its end and sets the bar for the rest.
+    protected = lease.trial.system_attrs.get(ORIGIN, "").startswith(("queued", "recipe", "longer"))
+    return Pruning(trial, definition.metric, epochs, protected, record)

@@ -136,10 +136,7 @@ def _this_run(options: Options, settings: Settings, before: LastRun | None, in_m
 def _check_setup(options: Options, address: Address) -> None:
     if options.cluster and address.path:
         raise InputError("--cluster needs a storage that every machine can reach, and SQLite is a file. Use Postgres.")
-    for option, module, extra in (
-        ("cluster", "distributed", "dask"),
-        ("tensorboard", "tensorboard", "tensorboard"),
-    ):
+    for option, module, extra in (("cluster", "distributed", "dask"), ("tensorboard", "tensorboard", "tensorboard")):
         if getattr(options, option) and importlib.util.find_spec(module) is None:
             raise InputError(f'--{option} needs an extra. In a clone of automl, run: pip install ".[{extra}]"')
     if options.tensorboard:

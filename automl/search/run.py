@@ -92,12 +92,7 @@ def _create(request: Request, definition: Definition) -> StoredStudy:
 
 
 def _spend(
-    request: Request,
-    study: StoredStudy,
-    prepared: Prepared,
-    observer: Observer,
-    started: float,
-    launcher: Launcher,
+    request: Request, study: StoredStudy, prepared: Prepared, observer: Observer, started: float, launcher: Launcher
 ) -> None:
     options, timeout = request.options, request.run.budget.timeout
     job = Job(

@@ -1,27 +1,28 @@
 """One trial: build, train with callbacks, record."""
 
-import io
-import json
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import optuna
 from optuna.trial import TrialState
 
+from automl.data.dataset import Dataset
 from automl.networks import files
+from automl.networks.build import build
 from automl.networks.runtime import keras
-from automl.search import mirror
-from automl.search.building import start_training
 from automl.search.job import Job
-from automl.search.pruning import Pruning
+from automl.search.mirror import derived_seed
+from automl.search.pruning import stored_pruning
+from automl.search.user_code import UserCode
 from automl.spec.choices import as_loss
+from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 from automl.store import artifacts
-from automl.store.leases import ORIGIN, Lease, Model
+from automl.store.leases import Lease, Model
 from automl.training.checkpoint import Checkpoint, restore
+from automl.training.compiled import has_fast_bfloat16
 from automl.training.loop import Diverged, EarlyStopping, Progress, Training
 
 _OVERRUN = 0.03  # of the command's time, which a trial may take past the deadline in order to finish
@@ -36,12 +37,9 @@ def run_trial(job: Job, lease: Lease, params: Params, told_to_stop: Callable[[],
     callbacks = [
         EarlyStopping(training, definition.settings.patience),
         *_tensorboard(job, lease, training),
-        _pruning(lease, training),
+        stored_pruning(lease, training.recipe.epochs),
         Checkpoint(
-            training,
-            lease.save_checkpoint,
-            job.timing.checkpoint,
-            lambda: told_to_stop() or _late(job, training),
+            training, lease.save_checkpoint, job.timing.checkpoint, lambda: told_to_stop() or _late(job, training)
         ),
     ]
     try:
@@ -55,10 +53,18 @@ def run_trial(job: Job, lease: Lease, params: Params, told_to_stop: Callable[[],
     return training.progress
 
 
-def read_validation(content: bytes) -> tuple[np.ndarray, dict[str, list[float]]]:
-    """A stored trial's validation outputs and its curves."""
-    arrays = np.load(io.BytesIO(content), allow_pickle=False)
-    return arrays["outputs"], json.loads(arrays["curves"].tobytes())
+def start_training(
+    definition: Definition, data: Dataset, params: Params, number: int, code: UserCode | None
+) -> Training:
+    """Trial `number` at its first step. The same arguments give the same start on any machine."""
+    recipe, seed = definition.recipe(params), derived_seed(definition.settings.seed, number)
+    if definition.custom_build and code:
+        keras.utils.set_random_seed(seed)
+        model = code.model(optuna.trial.FixedTrial(params, number), data.shape)
+    else:
+        model = build(recipe, data, seed)
+    tuned = definition.settings.training == "tuned" and not definition.custom_build
+    return Training(model, data, recipe, definition.metric, seed, tuned and data.shape.is_image and has_fast_bfloat16())
 
 
 def _record(lease: Lease, training: Training) -> None:
@@ -68,32 +74,15 @@ def _record(lease: Lease, training: Training) -> None:
     value, model = scores[training.metric], None
     own = artifacts.Kept(lease.trial.number, as_loss(training.metric, value), size, 4 * size)
     if own.number in artifacts.worth_keeping([own, *lease.study.kept_models()]):
-        curves = np.frombuffer(json.dumps(training.progress.curves).encode(), np.uint8)
-        np.savez(validation := io.BytesIO(), outputs=outputs, curves=curves)
-        model = Model(own.loss, size, files.to_bytes(training.model), validation.getvalue())
+        validation = artifacts.Validation(outputs, training.progress.curves)
+        model = Model(own.loss, size, files.to_bytes(training.model), validation.to_bytes())
     lease.finish(TrialState.COMPLETE, value, scores | _effort(training) | {"parameters": size}, model)
 
 
 def _effort(training: Training) -> dict[str, Any]:
     progress = training.progress
     trained = len(progress.curves.get("loss", ()))
-    return {
-        "seconds": round(progress.seconds, 3),
-        "epochs_trained": trained,
-        "best_epoch": progress.best_epoch,
-    }
-
-
-def _pruning(lease: Lease, training: Training) -> Pruning:
-    trial = mirror.pruning_trial(lease.study.definition, lease.trial, lease.study.trials)
-
-    def record(step: int, value: float) -> None:
-        marks = trial.storage.get_trial(trial._trial_id).system_attrs  # the rungs of successive halving
-        lease.report(step, value, {key: mark for key, mark in marks.items() if key not in lease.trial.system_attrs})
-
-    # What was asked for by name, or is known to be good, runs to its end and sets the bar for the rest.
-    protected = lease.trial.system_attrs.get(ORIGIN, "").startswith(("queued", "recipe", "longer"))
-    return Pruning(trial, training.metric, training.recipe.epochs, protected, record)
+    return {"seconds": round(progress.seconds, 3), "epochs_trained": trained, "best_epoch": progress.best_epoch}
 
 
 def _late(job: Job, training: Training) -> bool:

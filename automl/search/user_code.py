@@ -9,11 +9,15 @@ import types
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import optuna
 
 from automl.errors import InputError
+from automl.spec.recipe import Shape
+
+if TYPE_CHECKING:
+    import keras
 
 _MODULE = "automl_user_study"
 
@@ -26,6 +30,13 @@ class UserCode:
     def get(self, name: str) -> Any:
         """What the file defines under this name, or None."""
         return getattr(_run(self), name, None)
+
+    def model(self, trial: optuna.trial.BaseTrial, shape: Shape) -> "keras.Model":
+        """The network from the file's `build`, between our inputs and our loss."""
+        from automl.networks import custom
+
+        with self.blamed():
+            return custom.wrap(lambda inputs, outputs: self.get("build")(trial, inputs, outputs), shape)
 
     @contextlib.contextmanager
     def blamed(self) -> Iterator[None]:

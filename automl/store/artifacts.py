@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Collection, Iterable
 from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
 import sqlalchemy as sql
 from optuna.artifacts.exceptions import ArtifactNotFound
 
@@ -25,6 +26,23 @@ class Kept(NamedTuple):
     loss: float
     parameters: int
     size: int
+
+
+class Validation(NamedTuple):
+    """What is kept beside a model, so that the final model is chosen without predicting again."""
+
+    outputs: np.ndarray
+    curves: dict[str, list[float]]
+
+    def to_bytes(self) -> bytes:
+        curves = np.frombuffer(json.dumps(self.curves).encode(), np.uint8)
+        np.savez(file := io.BytesIO(), outputs=self.outputs, curves=curves)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Validation":
+        arrays = np.load(io.BytesIO(content), allow_pickle=False)
+        return cls(arrays["outputs"], json.loads(arrays["curves"].tobytes()))
 
 
 class ArtifactStore:
@@ -65,12 +83,7 @@ def write(connection: sql.Connection, study: str, kind: str, content: bytes, **c
     row = {"study": study, "artifact": str(uuid.uuid4()), "kind": kind, "size": len(content)} | columns
     connection.execute(_artifacts.insert(), row)
     for part, start in enumerate(range(0, len(content), _PART)):
-        piece = {
-            "study": study,
-            "artifact": row["artifact"],
-            "part": part,
-            "content": content[start : start + _PART],
-        }
+        piece = {"study": study, "artifact": row["artifact"], "part": part, "content": content[start : start + _PART]}
         connection.execute(_parts.insert(), piece)
     return str(row["artifact"])
 

@@ -19,11 +19,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 _tables = models.BaseModel.metadata.tables
 studies, trials, directions = _tables["studies"], _tables["trials"], _tables["study_directions"]
-params, values, reports = (
-    _tables["trial_params"],
-    _tables["trial_values"],
-    _tables["trial_intermediate_values"],
-)
+params, values, reports = (_tables["trial_params"], _tables["trial_values"], _tables["trial_intermediate_values"])
 user_attrs, system_attrs = _tables["trial_user_attributes"], _tables["trial_system_attributes"]
 study_user_attrs, study_system_attrs = _tables["study_user_attributes"], _tables["study_system_attributes"]
 
@@ -59,9 +55,7 @@ def copy_study(source: sql.Connection, study_id: int, destination: sql.Connectio
     new_id, new_trial_ids = _insert(destination, studies, study_name=name), {}
     for table in _OF_STUDY:
         _insert_all(
-            destination,
-            table,
-            [row | {"study_id": new_id} for row in rows(table, table.c.study_id == study_id)],
+            destination, table, [row | {"study_id": new_id} for row in rows(table, table.c.study_id == study_id)]
         )
     for row in rows(trials, trials.c.study_id == study_id):
         old_id, state = (
@@ -121,10 +115,7 @@ def trial_id_of(connection: sql.Connection, study_id: int, number: int) -> int:
 
 
 def set_params(
-    connection: sql.Connection,
-    trial_id: int,
-    chosen: Mapping[str, Any],
-    distributions: Mapping[str, BaseDistribution],
+    connection: sql.Connection, trial_id: int, chosen: Mapping[str, Any], distributions: Mapping[str, BaseDistribution]
 ) -> None:
     rows = [
         {
@@ -150,14 +141,7 @@ def set_state(connection: sql.Connection, trial_id: int, state: TrialState, valu
 def set_report(connection: sql.Connection, trial_id: int, step: int, value: float) -> None:
     stored, kind = models.TrialIntermediateValueModel.intermediate_value_to_stored_repr(value)
     connection.execute(reports.delete().where(reports.c.trial_id == trial_id, reports.c.step == step))
-    _insert(
-        connection,
-        reports,
-        trial_id=trial_id,
-        step=step,
-        intermediate_value=stored,
-        intermediate_value_type=kind,
-    )
+    _insert(connection, reports, trial_id=trial_id, step=step, intermediate_value=stored, intermediate_value_type=kind)
 
 
 def set_attrs(connection: sql.Connection, table: sql.Table, owner_id: int, attrs: Mapping[str, Any]) -> None:

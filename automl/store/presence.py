@@ -88,10 +88,7 @@ def _machine() -> str:
     """The same for exactly those processes that can see one another's process ids."""
     marks = [socket.gethostname()]
     try:
-        marks += [
-            Path("/proc/sys/kernel/random/boot_id").read_text(),
-            str(Path("/proc/self/ns/pid").readlink()),
-        ]
+        marks += [Path("/proc/sys/kernel/random/boot_id").read_text(), str(Path("/proc/self/ns/pid").readlink())]
     except OSError:
         marks.append(str(uuid.getnode()))
     return hashlib.sha256("\n".join(marks).encode()).hexdigest()[:32]

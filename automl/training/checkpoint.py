@@ -24,11 +24,7 @@ class Checkpoint(keras.callbacks.Callback):
     """Saves by elapsed time, and once more before it stops on request. It must be the last callback."""
 
     def __init__(
-        self,
-        training: Training,
-        save: Callable[[bytes], None],
-        interval: float,
-        should_stop: Callable[[], bool],
+        self, training: Training, save: Callable[[bytes], None], interval: float, should_stop: Callable[[], bool]
     ) -> None:
         super().__init__()
         self.training, self.save, self.interval, self.should_stop = training, save, interval, should_stop

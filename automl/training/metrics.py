@@ -84,10 +84,7 @@ def interval(
     per_row = _per_row(metric, answers, predictions, target, threshold)
     value, rows = _aggregate(metric, answers, per_row, target), len(answers)
     if metric == "accuracy" and units is None:
-        middle, reach = (
-            value + _Z**2 / (2 * rows),
-            _Z * np.sqrt(value * (1 - value) / rows + (_Z / (2 * rows)) ** 2),
-        )
+        middle, reach = (value + _Z**2 / (2 * rows), _Z * np.sqrt(value * (1 - value) / rows + (_Z / (2 * rows)) ** 2))
         return float((middle - reach) / (1 + _Z**2 / rows)), float(min(1, (middle + reach) / (1 + _Z**2 / rows)))
 
     random = np.random.default_rng(0)

@@ -1,0 +1,51 @@
+"""Find image files: below a folder, in a folder per class, or listed in a table."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from automl.data import values
+from automl.data.table import Table
+from automl.errors import InputError
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif")
+
+
+def files_below(folder: Path) -> list[Path]:
+    """The images below a folder, in an order that is the same on every machine."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not _is_stray(name)]
+        found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and not _is_stray(name)]
+    return sorted(found, key=lambda path: path.parts)
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_stray(path.name))
+
+
+def labelled_files(folder: Path) -> tuple[list[Path], np.ndarray]:
+    """The images of a folder per class, and each one's class."""
+    pairs = [(path, child.name.strip()) for child in subfolders(folder) for path in files_below(child)]
+    if not pairs:
+        raise InputError(f"{folder} has no subfolders with images. Give a folder for each class, or a table file.")
+    return [path for path, _ in pairs], np.array([label for _, label in pairs], object)
+
+
+def path_column(table: Table, besides: Sequence[str] = ()) -> str | None:
+    """The first column that holds names of image files."""
+    for name in table.frame.select_dtypes(["str", "object"]).columns:
+        if name not in besides and values.text(table.frame[name][:200]).str.lower().str.endswith(SUFFIXES).mean() > 0.8:
+            return name
+    return None
+
+
+def listed_files(table: Table, name: str, folder: Path) -> list[Path]:
+    """A column's paths, which start from the table's own folder."""
+    return [folder / cell.replace("\\", "/") for cell in values.text(table.frame[name])]
+
+
+def _is_stray(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
