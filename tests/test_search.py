@@ -1,6 +1,8 @@
 """What the search tries, and what it makes of trials that go wrong."""
 
 import logging
+import time
+from dataclasses import replace
 
 import numpy as np
 import optuna
@@ -8,14 +10,17 @@ import pytest
 from optuna.trial import TrialState
 
 import automl
-from automl.search import mirror, space
+from automl.search import mirror, neighbours, space
 from automl.search.defining import define, load_data
 from automl.search.job import Job
+from automl.search.planner import Planner
 from automl.search.request import resolve
 from automl.search.worker import work
 from automl.spec.options import Options
 from automl.store.catalogue import create_study
 from automl.store.database import Database
+from automl.store.leases import ORIGIN
+from automl.store.timing import Timing
 from tests.support import ROOT, customers, run, shown
 
 TINY = {"depth": 1, "width": 8, "epochs": 4}
@@ -74,6 +79,48 @@ def test_each_pruner_stops_poor_trials_and_spares_the_best(pruner):
         done.state, done.value = TrialState.PRUNED if pruned else TrialState.COMPLETE, quality
     assert any(trial.state == TrialState.PRUNED for trial in history) == (pruner != "none")
     assert history[-1].state == TrialState.COMPLETE
+
+
+@pytest.mark.parametrize(("scores", "pruned"), [((0.7, 0.71), True), ((0.3, 0.65), False)])
+def test_the_median_pruner_spares_a_slow_starter_that_is_on_course_to_win(scores, pruned):
+    reports = {"intermediate_values": {10: 0.8, 20: 0.85}}
+    history = [optuna.trial.create_trial(value=0.9, **reports) for _ in range(3)]
+    own = optuna.trial.create_trial(
+        state=TrialState.RUNNING, intermediate_values=dict(zip((10, 20), scores, strict=True))
+    )
+    own.number = 3
+    assert mirror.pruning_trial(defined("digits"), own, lambda: history).should_prune() == pruned
+
+
+def planner_after(values, seconds_left, **options):
+    """A planner in a run of 100 s, and the recipes as trials that ended on these scores while still improving."""
+    request = resolve("digits", Options(**options))
+    data, trials = load_data(request), []
+    job = Job(request.address, "s", Timing(), data.dataset, None, time.time() + 100, 100, 0)
+    for number, value in enumerate(values):
+        made = Planner(define(request, data), job).propose(trials)
+        effort = dict.fromkeys(("best_epoch", "epochs_trained"), made.params["epochs"]) | {"seconds": 2}
+        described = {"params": made.params, "distributions": made.distributions, "user_attrs": made.user_attrs | effort}
+        trials.append(optuna.trial.create_trial(value=value, system_attrs={ORIGIN: made.origin}, **described))
+        trials[-1].number = number
+    return Planner(define(request, data), replace(job, deadline=time.time() + seconds_left)), trials
+
+
+def test_sampled_trials_stay_within_reach_of_the_leader():
+    leader = {"width_0": 100, "learning_rate": 0.01, "dropout": 0.0}
+    sampled = {"width_0": 16, "width_1": 1000, "learning_rate": 0.012, "dropout": 0.5}
+    moved = neighbours.within_reach(sampled, leader, defined("digits").space)
+    assert moved == {"width_0": 50, "width_1": 200, "learning_rate": 0.012, "dropout": 0.5}
+
+
+def test_the_second_half_trains_the_leader_longer_and_the_last_second_starts_nothing():
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 40)
+    longer = planner.propose(trials)
+    assert longer.origin == "longer 1"
+    assert longer.params["epochs"] > trials[1].params["epochs"]
+    assert longer.params | {"epochs": 0} == trials[1].params | {"epochs": 0}
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 0.9)
+    assert planner.propose(trials) is None
 
 
 def test_changing_the_test_rows_changes_no_trial_and_no_prediction():

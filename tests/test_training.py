@@ -84,6 +84,7 @@ def test_dropout_is_off_in_validation_and_the_graph_is_traced_once():
         (images(rows=200), {"filters": (4,), "batch_norm": True, "shift": 1, "rotation": 8.0, "flip": True}, False),
         (images(rows=200), {"shift": 1}, True),
         (TABLE, {"embedding": "periodic", "input_dropout": 0.2, "integer_categories": True}, False),
+        (TABLE, {"embedding": "piecewise", "averaging": 0.3}, False),
     ],
 )
 def test_training_resumed_from_checkpoints_ends_on_the_same_weights(data, changes, half):
@@ -112,6 +113,20 @@ def test_early_stopping_restores_the_best_weights_and_the_stored_model_has_them(
     assert len(losses) == training.progress.best_epoch + 2 < 50
     stored = files.from_bytes(files.to_bytes(training.model))
     assert training.scores(stored(data.inputs[:20]).numpy())["log_loss"] == pytest.approx(min(losses), rel=1e-5)
+
+
+def test_with_averaging_the_model_holds_the_mean_of_the_weights_that_training_passed_through():
+    recipe = dataclasses.replace(DENSE, batch_size=TABLE.rows_per_epoch // 4, epochs=5)  # one term for each epoch
+    plain, averaged, passed = (
+        training_of(recipe, TABLE),
+        training_of(dataclasses.replace(recipe, averaging=1), TABLE),
+        [],
+    )
+    plain.run([keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: passed.append(plain.model.get_weights()))])
+    averaged.run()
+    assert plain.steps_per_epoch == 4
+    for found, each in zip(averaged.model.get_weights(), zip(*passed, strict=True), strict=True):
+        np.testing.assert_allclose(found, np.mean(each, axis=0), atol=1e-5)
 
 
 def test_a_diverging_network_is_reported():

@@ -153,3 +153,11 @@ def test_next_months_file_is_checked():
     notes = read_inputs(FRAME.assign(plan=["gold"] * 3 + list(FRAME.plan[3:]), fee=FRAME.fee * 100), ENCODING).notes
     assert "3 values are unknown" in notes[0]
     assert "outside the training range" in notes[1]
+
+
+def test_a_spelling_slip_counts_as_the_usual_value_and_is_shown():
+    clean = customers()
+    slipped = clean.assign(plan=clean.plan.mask(clean.index == clean.plan.eq("pro").idxmax(), "PRO"))
+    found, expected = (prepared(rows, customers(50, seed=1), target="churn") for rows in (slipped, clean))
+    np.testing.assert_array_equal(found.dataset.inputs, expected.dataset.inputs)
+    assert any("read 'PRO' as the usual spelling" in note for note in found.definition.notes)

@@ -60,18 +60,17 @@ def optimize(
 
 def _optimize(study: str, flags: dict[str, Any]) -> None:
     from automl.search.launch import Launcher
-    from automl.spec.options import parse_options
 
-    options = parse_options(flags, "automl optimize")
-    launcher = None if options.dry_run else Launcher()  # it imports TensorFlow while we import the rest
+    launcher = None if flags.get("dry_run") else Launcher()  # it imports TensorFlow while we import the rest
     try:
         from automl.cli import describe
         from automl.cli.progress import Progress
         from automl.search import run
         from automl.search.request import resolve
         from automl.search.summary import Summary
+        from automl.spec.options import parse_options
 
-        request = resolve(study, options)
+        request = resolve(study, parse_options(flags, "automl optimize"))
         with Progress(request, _STARTED) as progress:
             stored = run.optimize(request, progress, _STARTED, launcher)
     except Stopped:

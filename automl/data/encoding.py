@@ -172,6 +172,12 @@ def level_codes(column: Column, cells: pd.Categorical) -> np.ndarray:
     return np.array([exact.get(name) or folded.get(_folded(name), 0) for name in cells.categories])[cells.codes]
 
 
+def respelled(column: Column, cells: pd.Categorical) -> list[str]:
+    """The values that count as a level which is spelled a little differently."""
+    written = cells.unique()
+    return list(written[(level_codes(column, written) > 0) & ~written.isin(column.levels)])
+
+
 def _folded(name: str) -> str:
     return name.casefold().removesuffix(".")
 

@@ -48,6 +48,8 @@ def fit_features(table: Table, target: str, training: np.ndarray, settings: Sett
         elif column := encoding.fit_column(read, training, plain):
             fitted.append(column)
             typed.append(read)
+            if kind == "category" and (slips := encoding.respelled(column, read.values[training])):
+                notes.append(f"{table.name}, column {name!r}: read {some(slips)} as the usual spelling.")
         else:
             dropped[name] = (
                 "no value repeats enough" if kind == "category" and len(read.values.categories) > 2 else "constant"

@@ -1,4 +1,4 @@
-"""The size of a recipe's network and the work of training it, known without building it."""
+"""The size of a recipe's network and the work of one row, known without building it."""
 
 import math
 from collections.abc import Iterator
@@ -46,15 +46,6 @@ def cost(recipe: Recipe, shape: Shape) -> Cost:
         parts.append(Cost(shape.members * (size + 1) * width, shape.members * size * width, shape.members * width, 1))
         size = width
     return Cost(*map(sum, zip(*parts, strict=True)))
-
-
-def epoch_seconds(recipe: Recipe, shape: Shape, rows: int) -> float:
-    """A first guess for one core, which a worker corrects by what it measures."""
-    size = cost(recipe, shape)
-    augmenting = math.prod(shape.inputs) * (15e-9 if recipe.rotation else 2e-9)
-    per_row = 6 * size.products / 130e9 + size.values * (6e-9 if recipe.dropout else 3e-9) + augmenting
-    per_step = size.layers * 30e-6 + size.parameters * 1.2e-9
-    return 1.07 * (rows * per_row + math.ceil(rows / recipe.batch_size) * per_step) + 2e-3
 
 
 def _image_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:

@@ -10,17 +10,8 @@ from automl.spec.space import Range, Space
 
 # What `training = "plain"` fixes at its neutral value, unless the study's own space says otherwise.
 OFF_WHEN_PLAIN = (
-    *(
-        "dropout",
-        "input_dropout",
-        "embedding",
-        "integer_categories",
-        "batch_norm",
-        "learning_rate",
-        "schedule",
-        "beta_2",
-    ),
-    *("weight_decay", "label_smoothing", "shift", "rotation", "flip"),
+    *("dropout", "input_dropout", "embedding", "integer_categories", "batch_norm", "learning_rate", "schedule"),
+    *("beta_2", "weight_decay", "averaging", "label_smoothing", "shift", "rotation", "flip"),
 )
 
 _COMMON: Space = {
@@ -45,11 +36,13 @@ _CONVOLUTIONS: Space = {
 _TABLES: Space = {
     "width": Range(low=16, high=512, log=True),
     "embedding": ("periodic", "piecewise", "none"),
-    "frequency": Range(low=0.03, high=15.0, log=True),
+    "frequency": Range(low=0.02, high=25.0, log=True),
     "bins": Range(low=4, high=128, log=True),
     "input_dropout": (0.0, 0.1, 0.25),
     "learning_rate": Range(low=1e-3, high=3e-2, log=True),
     "beta_2": (0.95,),
+    "weight_decay": Range(low=0.03, high=4.0, log=True),
+    "averaging": (0.15,),
     "label_smoothing": (0.0,),
 }
 
@@ -80,10 +73,9 @@ def recipes(data: DataDefinition, model: str) -> list[Params]:
         common |= {"label_smoothing": 0.1, "weight_decay": 0.05, "batch_size": 32 if data.rows < 5000 else 128}
         listed = _conv_recipes(data) if model == "conv" else _dense_recipes(data)
     else:
-        common |= {
-            "batch_size": 64 if data.rows < 2500 else 128 if data.rows < 7500 else 256 if data.rows < 2e5 else 512
-        }
-        listed = _table_recipes()
+        listed = _table_recipes(
+            64 if data.rows < 2500 else 128 if data.rows < 7500 else 256 if data.rows < 2e5 else 512
+        )
     return [common | recipe | {"epochs": max(1, round(length * usual))} for length, recipe in listed]
 
 
@@ -96,7 +88,7 @@ def _dense_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     shift = round(min(data.shape.inputs[:2]) / 30)
     large = {"learning_rate": 2e-3, "batch_size": 64 if data.rows < 5000 else 256}
     return [
-        (1, {"depth": 2, "width": 256, "learning_rate": 2e-3, "shift": shift}),
+        (0.6, {"depth": 2, "width": 256, "learning_rate": 2e-3, "shift": shift}),
         (3, large | {"depth": 2, "width": 512, "shift": shift}),
         (3, large | {"depth": 3, "width": 256, "width_0": 512, "activation": "silu", "shift": max(1, 2 * shift)}),
         (3, large | {"depth": 2, "width": 512, "dropout": 0.2}),
@@ -120,28 +112,20 @@ def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     ]
 
 
-def _table_recipes() -> list[tuple[float, Params]]:
-    """They differ on purpose, so that an ensemble has something to choose from."""
+def _table_recipes(batch: int) -> list[tuple[float, Params]]:
+    """They differ on purpose: an ensemble needs a choice, and only the well regularised gain from longer runs."""
 
-    def recipe(depth: int, width: int, rate: float, decay: float, drop: float, **more: object) -> Params:
-        return {
-            "depth": depth,
-            "width": width,
-            "learning_rate": rate,
-            "weight_decay": decay,
-            "input_dropout": drop,
-            **more,
-        }
+    def recipe(depth: int, rate: float, decay: float, embedding: str, **more: object) -> Params:
+        usual = {"depth": depth, "width": 128, "batch_size": batch, "averaging": 0.15}
+        return usual | {"learning_rate": rate, "weight_decay": decay, "embedding": embedding} | more
 
-    periodic: Params = {"embedding": "periodic"}
-    piecewise: Params = {"embedding": "piecewise"}
     return [
-        (1, recipe(2, 128, 8e-3, 1.0, 0.0, **periodic, frequency=1.0)),
-        (1.5, recipe(1, 256, 1e-2, 0.7, 0.1, **piecewise, bins=8, integer_categories=True)),
-        (1.5, recipe(3, 128, 8e-3, 1.0, 0.1, **piecewise, bins=64)),
-        (2, recipe(2, 256, 3e-3, 0.1, 0.1, **periodic, frequency=0.15, integer_categories=True)),
-        (2, recipe(2, 256, 4e-3, 0.1, 0.0, embedding="none")),
-        (1.5, recipe(3, 128, 8e-3, 1.0, 0.1, **periodic, frequency=3.0)),
-        (1, recipe(1, 256, 2e-3, 0.7, 0.25, **piecewise, bins=8, activation="silu")),
-        (2, recipe(3, 192, 3.5e-3, 0.05, 0.25, **piecewise, bins=48, activation="silu", integer_categories=True)),
+        (1.5, recipe(2, 1e-2, 0.3, "piecewise", bins=16, integer_categories=True, batch_size=batch // 2)),
+        (1.5, recipe(3, 1.5e-2, 0.3, "periodic", frequency=8.0)),
+        (1.5, recipe(3, 1e-2, 0.3, "periodic", frequency=0.04, activation="gelu")),
+        (1.5, recipe(3, 8e-3, 1.0, "piecewise", bins=64, input_dropout=0.1)),
+        (2, recipe(2, 4e-3, 0.1, "none", width=256)),
+        (1.5, recipe(2, 5e-3, 0.1, "periodic", frequency=0.15, input_dropout=0.1, integer_categories=True, width=256)),
+        (1.5, recipe(2, 2e-2, 2.0, "piecewise", bins=16, input_dropout=0.1)),
+        (1.5, recipe(3, 2.5e-2, 0.3, "periodic", frequency=3.0, activation="silu")),
     ]

@@ -21,9 +21,17 @@ if TYPE_CHECKING:
 
 _WORKER_BYTES = 700 * 2**20
 # Ctrl-C reaches the whole process group, and the parent passes it on as SIGTERM.
-_START = """import os, signal, sys
+# A fifth of the start-up would go to the optional packages that Keras imports where it finds them, and to
+# collecting garbage among TensorFlow's objects.
+_START = """import gc, os, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = sys.argv[1:]
+gc.disable()
+unused = dict.fromkeys(["matplotlib", "scipy.signal", "sklearn"])
+sys.modules.update(unused)
+import automl.networks.runtime
+for name in unused:
+    del sys.modules[name]
 from automl.search.launcher import main
 main()
 os._exit(0)"""

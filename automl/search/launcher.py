@@ -46,6 +46,7 @@ def main() -> None:
     except (EOFError, pickle.UnpicklingError):
         return
     gc.freeze()  # later collections skip TensorFlow's millions of objects, and leave shared pages alone
+    gc.enable()
     error = None
     try:
         try:

@@ -12,23 +12,13 @@ import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
+from automl.search.pruners import PRUNERS
 from automl.spec.choices import as_loss
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 
 _RECENT, _BEST = 300, 50  # the trials that are looked at, so that a suggestion's cost levels off
 _STARTUP_TRIALS = 6  # the recipes count among them
-FIRST_PRUNING_STEP = 30  # a step is a percentage of the schedule. Before this, scores rank trials badly
-
-PRUNERS: dict[str, Callable[[], optuna.pruners.BasePruner]] = {
-    "median": lambda: optuna.pruners.MedianPruner(
-        n_startup_trials=3, n_warmup_steps=FIRST_PRUNING_STEP, n_min_trials=2
-    ),
-    "hyperband": lambda: optuna.pruners.HyperbandPruner(min_resource=10, max_resource=100, reduction_factor=3),
-    "halving": lambda: optuna.pruners.SuccessiveHalvingPruner(min_resource=20, reduction_factor=2),
-    "none": optuna.pruners.NopPruner,
-}
-
 
 _SCRATCH = "automl-scratch"
 logging.getLogger("optuna.storages._in_memory").addFilter(lambda record: _SCRATCH not in record.getMessage())

@@ -1,7 +1,6 @@
 """Choose the next trial: queued networks, grid cells, recipes, longer runs of the leaders, then samples."""
 
 import math
-import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,8 +10,9 @@ from optuna.trial import FrozenTrial, TrialState
 
 from automl.errors import InputError
 from automl.networks import cost
-from automl.search import defaults, mirror, space
+from automl.search import defaults, mirror, neighbours, space
 from automl.search.job import Job
+from automl.search.pace import Pace
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 from automl.spec.space import family, nearest
@@ -23,10 +23,9 @@ _SAMPLE_SHARE = 0.12  # and for one sampled trial
 _SAMPLE_SECONDS = 60  # when there is no timeout, unless the second recipe takes longer
 _LONGER_FROM = 0.5  # of the time gone, after which the leaders train again for longer
 _LONGER_AT_MOST = 10  # times the leader's epochs
-_MARGIN = 0.92  # of the time left, because timings vary
 _FREE_EVERY = 5  # trials, at which TPE chooses every parameter
-_ANCHORED_SHARE, _ANCHORED_ATTEMPTS = 0.7, 30
-_TPE_ATTEMPTS, _RANDOM_ATTEMPTS = 6, 150
+_TPE_ATTEMPTS, _NEAR_ATTEMPTS, _ATTEMPTS = 6, 30, 150  # each kind gives way to a cheaper or a wider one
+_LEAST_EPOCHS = 0.25  # of those wanted. A trial that is cut shorter cannot compete
 
 
 class Planner:
@@ -34,11 +33,7 @@ class Planner:
         self.definition, self.job = definition, job
         self._recipes = defaults.recipes(definition.data, definition.model)[: 1 if definition.custom_build else None]
         self._cells = space.grid_cells(definition) if definition.settings.sampler == "grid" else None
-        self._slowness: list[float] = []  # measured time over guessed time, for this worker's trials
-
-    def measured(self, params: Params, epochs: int, seconds: float) -> None:
-        if seconds > 0.5 or not self._slowness:
-            self._slowness.append(max(seconds - 0.3, seconds / 2) / max(1, epochs) / self._guess(params))
+        self.pace = Pace(definition, job)
 
     def propose(self, trials: Sequence[FrozenTrial]) -> Proposal | None:
         """A trial that the study has not had, or None when there is none that fits the time left."""
@@ -52,7 +47,12 @@ class Planner:
         return None
 
     def complete(
-        self, trials: Sequence[FrozenTrial], fixed: Params, origin: str = "", attempt: int = 0
+        self,
+        trials: Sequence[FrozenTrial],
+        fixed: Params,
+        origin: str = "",
+        attempt: int = 0,
+        near: Params | None = None,
     ) -> Proposal | None:
         """Sample what `fixed` leaves open. None when the network is too large, or the user's `build` declines."""
         definition, code, shape = self.definition, self.job.code, self.job.data.shape
@@ -72,6 +72,7 @@ class Planner:
         space.suggest(trial, definition)
         params = trial.params
         if size is None:
+            params = neighbours.within_reach(params, near, definition.space) if near else params
             params = params if origin.startswith(("cell", "queued")) else self._within_size(params)
             size = self._size(params)
         if size > limit:
@@ -95,67 +96,52 @@ class Planner:
         for proposal in unvisited("recipe", self._recipes):
             # Until a trial has completed, a short one or an interrupted one is better than none.
             yield self._in_time(proposal, _RECIPE_SHARE, 0.2) or (None if leaders else self._shortest(proposal))
-        spare = []
-        for attempt in range(_TPE_ATTEMPTS + _RANDOM_ATTEMPTS):
+        yield from self._sampled(trials, _not_longer(leaders))
+
+    def _sampled(self, trials: Sequence[FrozenTrial], leaders: Sequence[FrozenTrial]) -> Iterator[Proposal | None]:
+        settings, too_long = self.definition.settings, []
+        guided, free = settings.sampler == "tpe" and leaders, len(trials) % _FREE_EVERY == 0
+        ending = leaders and self.job.seconds and self.job.seconds_left() < _SAMPLE_SHARE * self.job.seconds
+        for attempt in range(_NEAR_ATTEMPTS if ending else _ATTEMPTS):
             if self.job.seconds_left() < 1:
                 return
-            if sampled := self.complete(trials, self._anchors(leaders, len(trials), attempt), attempt=attempt):
-                yield self._in_time(sampled, _SAMPLE_SHARE, 0.25)
-                spare.append(sampled)
-        for proposal in sorted(spare, key=lambda proposal: self._guess(proposal.params)):
+            random = np.random.default_rng([settings.seed, len(trials), attempt])
+            kept, near = neighbours.anchors(leaders, free, random) if guided and attempt < _NEAR_ATTEMPTS else ({}, {})
+            if sampled := self.complete(trials, kept, attempt=attempt, near=near):
+                yield self._in_time(sampled, _SAMPLE_SHARE, _LEAST_EPOCHS)
+                too_long.append(sampled)
+        # In a space of slow networks, a trial takes more than its share. In a run's last seconds that gains nothing.
+        for proposal in () if ending else sorted(too_long, key=lambda proposal: self.pace.guess(proposal.params)):
             yield self._in_time(proposal, 1, 0) if self.job.seconds else self._shortest(proposal)
-
-    def _anchors(self, leaders: Sequence[FrozenTrial], count: int, attempt: int) -> Params:
-        """Values of a leading trial to keep, so that TPE chooses only the rest.
-
-        With twenty parameters and a few dozen trials, TPE on all of them at once is hardly better than chance.
-        """
-        random, usual = np.random.default_rng([self.definition.settings.seed, count, attempt]), _not_longer(leaders)
-        if (
-            self.definition.settings.sampler != "tpe"
-            or not usual
-            or count % _FREE_EVERY == 0
-            or attempt >= _ANCHORED_ATTEMPTS
-        ):
-            return {}
-        leader = usual[min(len(usual), random.geometric(0.5)) - 1]
-        return {name: value for name, value in leader.params.items() if random.random() < _ANCHORED_SHARE}
 
     def _longer(self, leaders: Sequence[FrozenTrial], origins: set[str | None]) -> Iterator[Proposal]:
         """The best trials again, with as many epochs as the time allows, if they were still improving."""
-        for leader in _not_longer(leaders)[:3]:
+        improving = [t for t in _not_longer(leaders)[:8] if t.user_attrs["best_epoch"] >= 0.75 * t.params["epochs"]]
+        for leader in improving[:3]:
             attrs, epochs, origin = leader.user_attrs, leader.params["epochs"], f"longer {leader.number}"
-            if origin in origins or attrs["best_epoch"] < 0.75 * epochs:
-                continue
-            affordable = int(_MARGIN * self.job.seconds_left() * attrs["epochs_trained"] / attrs["seconds"])
+            affordable = int(self.pace.usable_seconds() * attrs["epochs_trained"] / attrs["seconds"])
             longer = nearest(self.definition.space["epochs"], min(affordable, _LONGER_AT_MOST * epochs))
-            if 1.4 * epochs <= longer <= affordable:
+            if origin not in origins and 1.4 * epochs <= longer <= affordable:
                 described = {name: attrs[name] for name in ("architecture", "parameters")}
                 yield Proposal(leader.params | {"epochs": longer}, leader.distributions, origin, described)
 
     def _in_time(self, proposal: Proposal, share: float, least: float) -> Proposal | None:
         """The proposal with no more epochs than its share of the time allows, if that leaves `least` of them."""
+        wanted = proposal.params["epochs"]
         if self.job.seconds:
-            seconds = min(max(share * self.job.seconds, 2), _MARGIN * self.job.seconds_left()) - 0.5
-            seconds /= statistics.median(self._slowness[-7:] or [1.5])
+            affordable = self.pace.epochs_within(proposal.params, max(share * self.job.seconds, 2))
         elif proposal.origin:
             return proposal
         else:  # by the guess alone, so that a seed gives the same trials on any machine
             usual = space.fitted(self.definition, self._recipes[:2][-1])
-            seconds = max(_SAMPLE_SECONDS, 2 * usual["epochs"] * self._guess(usual))
-        wanted, affordable = proposal.params["epochs"], int(seconds / self._guess(proposal.params))
+            seconds = max(_SAMPLE_SECONDS, 2 * usual["epochs"] * self.pace.guess(usual))
+            affordable = int(seconds / self.pace.guess(proposal.params))
         epochs = nearest(self.definition.space["epochs"], min(wanted, affordable))
-        return (
-            replace(proposal, params=proposal.params | {"epochs": epochs})
-            if least * wanted <= epochs <= affordable
-            else None
-        )
+        return _with_epochs(proposal, epochs) if least * wanted <= epochs <= affordable else None
 
     def _shortest(self, proposal: Proposal) -> Proposal:
         epochs = nearest(self.definition.space["epochs"], 1)
-        return self._in_time(proposal, _RECIPE_SHARE, 0) or replace(
-            proposal, params=proposal.params | {"epochs": epochs}
-        )
+        return self._in_time(proposal, _RECIPE_SHARE, 0) or _with_epochs(proposal, epochs)
 
     def _within_size(self, params: Params) -> Params:
         """Narrowed until it keeps to `--max-parameters`, or can get no narrower."""
@@ -167,8 +153,9 @@ class Planner:
     def _size(self, params: Params) -> int:
         return cost.cost(self.definition.recipe(params), self.job.data.shape).parameters
 
-    def _guess(self, params: Params) -> float:
-        return cost.epoch_seconds(self.definition.recipe(params), self.job.data.shape, self.job.data.rows_per_epoch)
+
+def _with_epochs(proposal: Proposal, epochs: int) -> Proposal:
+    return replace(proposal, params=proposal.params | {"epochs": epochs})
 
 
 def _over(recipe: Params, entry: Params) -> Params:

@@ -11,7 +11,7 @@ from automl.search import defaults
 from automl.spec.definition import DataDefinition, Definition
 from automl.spec.options import Settings
 from automl.spec.recipe import REPEATED, Params, Recipe
-from automl.spec.space import PARAMETERS, Dimension, Range, Space, family, nearest
+from automl.spec.space import PARAMETERS, Range, Space, dimension_of, family, nearest
 
 MAX_CELLS = 20_000
 _ARCHITECTURE = (
@@ -39,6 +39,8 @@ def resolve_space(settings: Settings, data: DataDefinition, model: str, custom_b
     space = dict(defaults.space(data, model))
     for name in _ARCHITECTURE if custom_build else ():
         space.pop(name, None)
+    if custom_build and "averaging" in space:  # the user's batch statistics would not match averaged weights
+        space["averaging"] = (0.0,)
     if foreign := [name for name in settings.space if family(name) not in space]:
         raise InputError(
             f"This study has no use for {some(foreign)} in its space, only for {some(space, 30)}. Remove it."
@@ -55,7 +57,7 @@ def resolve_space(settings: Settings, data: DataDefinition, model: str, custom_b
     space |= settings.space
     for entry in settings.queue:
         for name, value in entry.items():
-            if family(name) not in space or nearest(_dimension(space, name), value) != value:
+            if family(name) not in space or nearest(dimension_of(space, name), value) != value:
                 raise InputError(
                     f"The queue has {name} = {value!r}, which is outside the space. Allow it under [space]."
                 )
@@ -66,7 +68,7 @@ def suggest(trial: optuna.trial.BaseTrial, definition: Definition) -> Recipe:
     """The one place that calls `suggest_*`. What a custom `build` has already suggested stays."""
     params = dict(trial.params)
     while name := _next_name(definition, params):
-        dimension = _dimension(definition.space, name)
+        dimension = dimension_of(definition.space, name)
         if not isinstance(dimension, Range):
             params[name] = trial.suggest_categorical(name, dimension)
         elif PARAMETERS[family(name)].kind is int:
@@ -80,14 +82,14 @@ def fitted(definition: Definition, wanted: Mapping[str, Any]) -> Params:
     """The point of the space that is nearest to the wanted values. `width` stands for every layer's."""
     params: Params = {}
     while name := _next_name(definition, params):
-        params[name] = nearest(_dimension(definition.space, name), _wanted(wanted, name))
+        params[name] = nearest(dimension_of(definition.space, name), _wanted(wanted, name))
     return params
 
 
 def narrowed(definition: Definition, params: Params) -> Params:
     """The same network with every layer a fifth narrower, as far as the space allows."""
     sizes = {name: int(value * 0.8) for name, value in params.items() if family(name) in ("width", "filters")}
-    return params | {name: nearest(_dimension(definition.space, name), size) for name, size in sizes.items()}
+    return params | {name: nearest(dimension_of(definition.space, name), size) for name, size in sizes.items()}
 
 
 def grid_cells(definition: Definition) -> list[Params]:
@@ -96,7 +98,7 @@ def grid_cells(definition: Definition) -> list[Params]:
         if name is None:
             yield params
             return
-        dimension = _dimension(definition.space, name)
+        dimension = dimension_of(definition.space, name)
         for value in range(int(dimension.low), int(dimension.high) + 1) if isinstance(dimension, Range) else dimension:
             yield from complete(params | {name: value})
 
@@ -120,10 +122,6 @@ def _next_name(definition: Definition, params: Params) -> str | None:
         if lacking := [each for each in names if each not in params]:
             return lacking[0]
     return None
-
-
-def _dimension(space: Space, name: str) -> Dimension:
-    return space[name if name in space else family(name)]
 
 
 def _wanted(values: Mapping[str, Any], name: str) -> Any:

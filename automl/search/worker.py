@@ -37,7 +37,7 @@ def work(job: Job, study: StoredStudy, told_to_stop: Callable[[], bool], max_gro
     planner, least = Planner(study.definition, job), math.inf
     for trial in study.trials()[job.earlier_trials :][-10:]:  # what a predecessor learned about this run's speed
         if "seconds" in trial.user_attrs:
-            planner.measured(trial.params, trial.user_attrs["epochs_trained"], trial.user_attrs["seconds"])
+            planner.pace.measured(trial.params, trial.user_attrs["epochs_trained"], trial.user_attrs["seconds"])
     with Presence(study) as presence:
         while not told_to_stop() and job.seconds_left() > 0:
             lease = _next_lease(job, presence, planner)
@@ -74,7 +74,7 @@ def _attempt(job: Job, lease: Lease, planner: Planner, told_to_stop: Callable[[]
     try:
         params = lease.trial.params or _fill_in(lease, planner)
         progress = run_trial(job, lease, params, told_to_stop)
-        planner.measured(params, len(progress.curves.get("loss", ())), progress.seconds)
+        planner.pace.measured(params, len(progress.curves.get("loss", ())), progress.seconds)
     except Interrupted:
         lease.release()
     except LeaseLost:

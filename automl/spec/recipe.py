@@ -36,6 +36,7 @@ class Recipe:
     schedule: str = "constant"
     beta_2: float = 0.999
     weight_decay: float = 0.0
+    averaging: float = 0.0  # the share of the steps so far over which weights are averaged
     batch_size: int = 32
     epochs: int = 1
     label_smoothing: float = 0.0

@@ -53,6 +53,7 @@ PARAMETERS = {
     "schedule": Allowed(str, names=("linear", "cosine", "constant")),
     "beta_2": Allowed(float, 0.5, 0.99999),
     "weight_decay": Allowed(float, 0, 100, log=True),
+    "averaging": Allowed(float, 0, 1),
     "batch_size": Allowed(int, 1, 65536, log=True),
     "epochs": Allowed(int, 1, 100_000, log=True),
     "label_smoothing": Allowed(float, 0, 0.9),
@@ -66,6 +67,11 @@ def family(name: str) -> str:
     """`width` for `width_2`; any other name as it is."""
     match = re.fullmatch(rf"({'|'.join(REPEATED)})_[0-7]", name)
     return match[1] if match else name
+
+
+def dimension_of(space: Space, name: str) -> Dimension:
+    """`width_2` has its own entry, or else that of `width`."""
+    return space[name if name in space else family(name)]
 
 
 def parse_dimension(name: str, written: Any) -> Dimension:

@@ -64,5 +64,5 @@ def restore(training: Training, content: bytes) -> None:
 
 
 def _variables(training: Training) -> list[Any]:
-    """Weights, batch statistics, the state of each dropout's random numbers, and the optimiser's moments."""
-    return [*training.model.variables, *training.compiled.moments]
+    """Weights, batch statistics, the state of each dropout's random numbers, and the optimiser's own."""
+    return [*training.model.variables, *training.compiled.moments, *training.compiled.spares]

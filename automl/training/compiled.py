@@ -22,6 +22,7 @@ from automl.training.augment import augment
 _BETA_1 = 0.9
 _EPSILON = 1e-7
 _WARM_UP = 0.1  # of the schedule
+_AVERAGE_EVERY = 4  # steps, which makes averaging nearly free
 _HALF_PRECISION_LAYERS = (
     keras.layers.Dense,
     keras.layers.Conv2D,
@@ -50,7 +51,11 @@ def learning_rates(recipe: Recipe, steps: np.ndarray, total: int) -> np.ndarray:
 
 
 class Compiled:
-    """A model with its AdamW state, and the graphs that train and evaluate it."""
+    """A model with its AdamW state, and the graphs that train and evaluate it.
+
+    With `averaging`, the model holds the running average of its weights between calls, so that validation, early
+    stopping and saving see nothing else. The weights that the optimiser moves wait in `spares` meanwhile.
+    """
 
     def __init__(self, model: keras.Model, data: Dataset, recipe: Recipe, seed: int, half: bool) -> None:
         self.model, self.recipe, self.seed, self.target = model, recipe, seed, data.target
@@ -62,6 +67,7 @@ class Compiled:
         self.weights = [variable.value for variable in model.trainable_variables]
         self.decays = [variable.name == "kernel" for variable in model.trainable_variables]
         self.moments = [tf.Variable(tf.zeros(weight.shape)) for weight in self.weights * 2]
+        self.spares = [tf.Variable(weight) for weight in self.weights] if recipe.averaging else []
 
         rows = tf.TensorSpec([None, *model.outputs[0].shape[1:-1]], tf.int32)
         inputs = tf.TensorSpec(self.inputs.shape, self.inputs.dtype)  # as an argument, it stays out of the graph
@@ -91,10 +97,30 @@ class Compiled:
                 outputs = tf.cast(self.model(x, training=True), tf.float32)
                 loss = self._loss(tf.gather(self.answers, batch), outputs) + sum(self.model.losses)
             self._update(tape.gradient(loss, self.weights), rates[index], first_step + index + 1)
+            if self.spares:
+                done = first_step + index + 1
+                tf.cond(
+                    (done % _AVERAGE_EVERY == 0) | (done < _AVERAGE_EVERY), lambda: self._average(done), lambda: None
+                )
             return index + 1, total + loss * tf.cast(tf.shape(batch)[0], tf.float32)
 
+        self._swap()
         with _half_precision(self.model) if self.half else contextlib.nullcontext():
-            return tf.while_loop(lambda index, _: index < tf.size(rates), step, (0, 0.0), parallel_iterations=1)[1]
+            total = tf.while_loop(lambda index, _: index < tf.size(rates), step, (0, 0.0), parallel_iterations=1)[1]
+        self._swap()
+        return total
+
+    def _swap(self) -> None:
+        for weight, spare in zip(self.weights, self.spares, strict=False):
+            values = weight.read_value(), spare.read_value()
+            spare.assign(values[0], read_value=False)
+            weight.assign(values[1], read_value=False)
+
+    def _average(self, steps: Any) -> None:
+        """The average reaches back over about the last share `averaging` of the steps so far."""
+        pull = 1 / (1 + self.recipe.averaging * tf.cast(tf.maximum(steps // _AVERAGE_EVERY - 1, 0), tf.float32))
+        for weight, average in zip(self.weights, self.spares, strict=True):
+            average.assign_add(pull * (weight - average), read_value=False)
 
     def _loss(self, answers: Any, outputs: Any) -> Any:
         if self.target.task == "regression":

@@ -140,19 +140,27 @@ class EarlyStopping(keras.callbacks.Callback):
 
     def __init__(self, training: Training, patience: int | None) -> None:
         super().__init__()
-        self.training = training
-        # Under a decaying rate the gains come late, so by default only a long drought stops a trial.
-        self.patience = max(5, training.recipe.epochs // 2) if patience is None else patience
+        self.training, self.patience = training, patience
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         progress = self.training.progress
         if not progress.best_epoch or self._rank(epoch) < self._rank(progress.best_epoch - 1):
             progress.best_epoch, progress.best_weights = epoch + 1, self.model.get_weights()
-        elif self.patience and epoch + 1 - progress.best_epoch >= self.patience:
+        elif 0 < self._patience() <= epoch + 1 - progress.best_epoch:
             self.model.stop_training = progress.stopped = True
 
     def on_train_end(self, logs: dict[str, float] | None = None) -> None:
         self.model.set_weights(self.training.progress.best_weights)
+
+    def _patience(self) -> float:
+        """Under a decaying rate the gains come late, so by default only a long drought stops a trial.
+
+        Averaged weights have those gains early. Once they have peaked, the network is overfitting.
+        """
+        if self.patience is not None:
+            return self.patience
+        recipe, best = self.training.recipe, self.training.progress.best_epoch
+        return max(5, min(recipe.epochs // 2, 1.5 * best if recipe.averaging else math.inf))
 
     def _rank(self, epoch: int) -> tuple[float, float]:
         curves, metric = self.training.progress.curves, self.training.metric

@@ -1,0 +1,40 @@
+"""How many epochs of a network fit into the time that a trial may have."""
+
+import math
+import statistics
+
+from automl.networks.cost import cost
+from automl.search.job import Job
+from automl.spec.definition import Definition
+from automl.spec.recipe import Params
+
+_MARGIN = 0.92  # of the time left, because timings vary
+_START_SECONDS = 0.5  # for building and tracing
+
+
+class Pace:
+    """A guess from a network's size, corrected by what this worker has measured."""
+
+    def __init__(self, definition: Definition, job: Job) -> None:
+        self._definition, self._job = definition, job
+        self._slowness: list[float] = []  # measured time over guessed time
+
+    def measured(self, params: Params, epochs: int, seconds: float) -> None:
+        if seconds > 0.5 or not self._slowness:
+            self._slowness.append(max(seconds - 0.3, seconds / 2) / max(1, epochs) / self.guess(params))
+
+    def usable_seconds(self) -> float:
+        return _MARGIN * self._job.seconds_left()
+
+    def epochs_within(self, params: Params, seconds: float) -> int:
+        seconds = min(seconds, self.usable_seconds()) - _START_SECONDS
+        return int(seconds / statistics.median(self._slowness[-7:] or [1.5]) / self.guess(params))
+
+    def guess(self, params: Params) -> float:
+        """An epoch's seconds on one core. It is the same on every machine."""
+        recipe, shape, rows = self._definition.recipe(params), self._job.data.shape, self._job.data.rows_per_epoch
+        size = cost(recipe, shape)
+        augmenting = math.prod(shape.inputs) * (15e-9 if recipe.rotation else 2e-9)
+        per_row = 6 * size.products / 130e9 + size.values * (6e-9 if recipe.dropout else 3e-9) + augmenting
+        per_step = size.layers * 30e-6 + size.parameters * 1.2e-9
+        return 1.07 * (rows * per_row + math.ceil(rows / recipe.batch_size) * per_step) + 2e-3
