@@ -2,6 +2,7 @@
 
 import collections
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -100,17 +101,23 @@ ACTIVITIES = {
 }
 
 
-def overhead(data, folder, rate=10):
+def overhead(data, folder, timeout=300, rate=10):
     """py-spy samples every process of `mnist --timeout 300`. The whole is the command's seconds on every core."""
-    spy = [shutil.which("py-spy", path=Path(sys.executable).parent), "record", "--subprocesses", "--idle"]
+    spy = [
+        shutil.which("py-spy", path=Path(sys.executable).parent),
+        "record",
+        "--subprocesses",
+        "--idle",
+        "--nonblocking",
+    ]
     spy += ["--rate", str(rate), "--format", "raw", "--output", "stacks.txt", "--full-filenames"]
     words = ["optimize", "--study", "mnist", "--data", data / "mnist"]
     subprocess.run([*AUTOML, *words, "--dry-run"], cwd=folder, check=True, stdout=subprocess.DEVNULL)  # fills the cache
     began = time.monotonic()
-    subprocess.run([*spy, "--", *AUTOML, *words, "--timeout", "300"], cwd=folder, stdout=subprocess.DEVNULL)
+    subprocess.run([*spy, "--", *AUTOML, *words, "--timeout", str(timeout)], cwd=folder, stdout=subprocess.DEVNULL)
     seconds, shares = time.monotonic() - began, dict.fromkeys(ACTIVITIES, 0.0)
     for line in Path(folder, "stacks.txt").read_text().splitlines():
-        stack, samples = line.replace(f"{Path(sys.modules['automl'].__file__).parent.parent}/", "").rsplit(" ", 1)
+        stack, _, samples = re.sub(r"\([^;()]*/automl/", "(automl/", line).rpartition(" ")
         if "work (automl/search/worker" in stack:
             activity = next(name for name, marks in ACTIVITIES.items() if all(mark in stack for mark in marks))
             shares[activity] += int(samples) / rate / seconds / usable_cores()

@@ -41,7 +41,7 @@ class KeepBest(keras.callbacks.Callback):
     def on_epoch_end(self, epoch, logs):
         if logs["val_accuracy"] > KeepBest.best:
             KeepBest.best, ended = logs["val_accuracy"], time.time()
-            keras.Sequential(self.model.layers).save("part.keras")  # without the optimiser's state
+            keras.Model(self.model.inputs[0], self.model.outputs[0]).save("part.keras")  # without the optimiser's state
             Path("part.keras").rename(f"best-{ended}.keras")
 
 
