@@ -1,7 +1,8 @@
 """Dense MNIST against stock Optuna and KerasTuner: test error against time, from the start of each process.
 
 At any moment a search holds its best network on validation. Test rows score those networks after it has ended.
-A peer's network counts from the epoch that made it, and ours only once its trial is stored.
+A peer's network counts from the epoch that made it, and ours only once its trial is stored. Our last point is the
+final model, which may be an ensemble.
 """
 
 import contextlib
@@ -34,6 +35,7 @@ def ours(folder, seed):
             best, predictor = trial.value, automl.load(run.export(Path(folder, str(trial.number)), trial=trial.number))
             error = np.mean(predictor.predict(test.pixels).astype(int) != labels_of(test))
             curve.append((trial.datetime_complete.timestamp() - began, error))
+    print(f"automl, seed {seed}: its best single network has an error of {curve[-1][1]:.2%}")
     return [*curve, (shown["seconds"], 1 - shown["test"]["metrics"]["accuracy"])]
 
 

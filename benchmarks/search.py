@@ -1,7 +1,10 @@
 """What each part of the search is worth: the sampler, the pruner, and the time that goes to other things."""
 
 import collections
+import itertools
 import json
+import math
+import multiprocessing
 import re
 import shutil
 import statistics
@@ -14,8 +17,10 @@ from pathlib import Path
 from command import AUTOML, optimize, run_cases
 from optuna.trial import TrialState
 
+from automl.search.defining import load_data
 from automl.search.launch import usable_cores
-from automl.search.request import stored_study
+from automl.search.request import for_stored, stored_study
+from automl.spec.options import Options
 
 SEEDS = range(5)
 
@@ -29,9 +34,9 @@ def table_options(data, name):
     return {"data": str(data / "tables" / entry["file"]), "target": entry["target"], "task": entry["task"]}
 
 
-def run(folder, name, options, space=None, queue=()):
+def run(folder, name, options, space=None):
     """A study from a file with these options."""
-    parts = [("", options), ("[space]", space or {}), *(("[[queue]]", entry) for entry in queue)]
+    parts = [("", options), ("[space]", space or {})]
     lines = [line for head, keys in parts for line in (head, *(f"{k} = {json.dumps(v)}" for k, v in keys.items()))]
     Path(folder, f"{name}.toml").write_text("\n".join(lines))
     return optimize(folder, f"{name}.toml")
@@ -61,26 +66,40 @@ def ablation(data, folder, table="housing"):
 
 
 def pruning(data, folder):
-    """Ten studies of 40 trials. Then the trials that each pruned run to their end, as the queue of another study."""
-    cases = {"digits": ({"source": "digits", "model": "dense"}, 20), "beans": (table_options(data, "beans"), 8)}
-    spent, whole, survivals = 0, 0, []
-    for case, (options, epochs) in cases.items():
-        for seed in SEEDS:
-            name, options = f"{case}-{seed}", options | {"seed": seed, "metric": "log_loss", "folds": 1}
-            best = run(folder, name, options | {"trials": 40}, {"epochs": epochs})["best_trial"]["value"]
-            trials = trials_in(folder, name)
-            pruned = [trial for trial in trials if trial.state == TrialState.PRUNED]
-            run(folder, f"{name}-on", options | {"trials": len(pruned)}, {"epochs": epochs}, [t.params for t in pruned])
-            ended = trials_in(folder, f"{name}-on")
-            own, without = epochs_of(trials), epochs_of(trials) - epochs_of(pruned) + epochs_of(ended)
-            rival = min(trial.value for trial in ended if trial.state == TrialState.COMPLETE)
-            spent, whole, survivals = spent + own, whole + without, [*survivals, best <= rival]
-            print(
-                f"{name}: {len(pruned)} pruned, {own} epochs for {without}; "
-                f"the best trial has {best:.4f}, and the best pruned one would have had {rival:.4f}",
-                flush=True,
-            )
-    print(f"pruning saves {1 - spent / whole:.1%} of the epochs; the best trial survives in {sum(survivals)} of 10")
+    """Ten studies of 40 trials. Then each pruned trial runs to its end, from the same seed."""
+    cases = {"digits": ({"source": "digits", "model": "dense"}, 20), "beans": (table_options(data, "beans"), 10)}
+    spent, saved, survivals = 0, 0, 0
+    for (case, (options, epochs)), seed in itertools.product(cases.items(), SEEDS):
+        name, options = f"{case}-{seed}", options | {"seed": seed, "metric": "log_loss", "folds": 1, "trials": 40}
+        best = run(folder, name, options, {"epochs": epochs})["best_trial"]["value"]
+        trials = trials_in(folder, name)
+        pruned = [trial for trial in trials if trial.state == TrialState.PRUNED and trial.value is not None]
+        with multiprocessing.get_context("spawn").Pool(usable_cores()) as pool:
+            ends = pool.starmap(to_its_end, [(folder, name, trial.params, trial.number) for trial in pruned], 1)
+        own, spared = epochs_of(trials), sum(epochs for epochs, _ in ends) - epochs_of(pruned)
+        rival = min((value for _, value in ends), default=math.inf)
+        spent, saved, survivals = spent + own, saved + spared, survivals + (best <= rival)
+        print(
+            f"{name}: {len(pruned)} pruned, {own} epochs for {own + spared}; "
+            f"the best trial has {best:.4f}, and the best pruned one would have had {rival:.4f}",
+            flush=True,
+        )
+    print(f"pruning saves {saved / (spent + saved):.1%} of the epochs; the best trial survives in {survivals} of 10")
+
+
+def to_its_end(folder, name, params, number):
+    """The trial's epochs and its value without a pruner."""
+    from automl.search.trial import start_training
+    from automl.search.worker import use_threads
+    from automl.training.loop import EarlyStopping
+
+    use_threads(1)
+    study = stored_study(name, f"sqlite:///{folder}/storage/automl.db")
+    data = load_data(for_stored(study, name, Options())).dataset
+    training = start_training(study.definition, data, params, number, None)
+    training.run([EarlyStopping(training, None)])
+    values = training.progress.curves["val_log_loss"]
+    return len(values), min(values)
 
 
 def epochs_of(trials):
@@ -102,7 +121,10 @@ ACTIVITIES = {
 
 
 def overhead(data, folder, timeout=300, rate=10):
-    """py-spy samples every process of `mnist --timeout 300`. The whole is the command's seconds on every core."""
+    """py-spy samples every process of `mnist --timeout 300`. The whole is the command's seconds on every core.
+
+    A sample that py-spy misses counts as idling.
+    """
     spy = [
         shutil.which("py-spy", path=Path(sys.executable).parent),
         "record",
@@ -122,9 +144,11 @@ def overhead(data, folder, timeout=300, rate=10):
             activity = next(name for name, marks in ACTIVITIES.items() if all(mark in stack for mark in marks))
             shares[activity] += int(samples) / rate / seconds / usable_cores()
     shares["start-up, idling and the final model"] = 1 - sum(shares.values())
+    assert stored_study("mnist", f"sqlite:///{folder}/storage/automl.db").result(), "the command failed"
     print(f"{len(trials_in(folder, 'mnist'))} trials in {seconds:.0f} s")
     print(*(f"{name}: {share:.1%}" for name, share in shares.items()), sep="\n")
     print(f"all but training steps: {1 - shares['training steps']:.1%}")
 
 
-run_cases(__doc__, ablation, pruning, overhead)
+if __name__ == "__main__":
+    run_cases(__doc__, ablation, pruning, overhead)

@@ -1,5 +1,6 @@
 """The table suite: our test error at 60 s, relative to AutoGluon at 60 s, default CatBoost and LightGBM."""
 
+import math
 import statistics
 import subprocess
 import tempfile
@@ -91,10 +92,11 @@ for table in given.tables or suite:
     others = ", ".join(f"{peer} {error:.5g} (ratio {ours / error:.3f})" for peer, error in peers.items())
     print(f"{table}: ours {ours:.5g}, {others}, {shown['seconds']:.0f} s, {shown['trials']}", flush=True)
 for peer, found in ratios.items():
-    rest = [ratio for table, ratio in found.items() if table != "letter"] or [1]
+    rest = [ratio for table, ratio in found.items() if table != "letter"]
     print(
         f"against {peer}: geometric mean {statistics.geometric_mean(found.values()):.3f} "
-        f"({statistics.geometric_mean(rest):.3f} without letter), median {statistics.median(found.values()):.3f}, "
+        f"({statistics.geometric_mean(rest) if rest else math.nan:.3f} without letter), "
+        f"median {statistics.median(found.values()):.3f}, "
         f"lower on {sum(ratio < 1 for ratio in found.values())} of {len(found)}, "
         f"worst {max(found.values()):.3f} ({max(found, key=found.get)})"
     )

@@ -113,6 +113,13 @@ def test_sampled_trials_stay_within_reach_of_the_leader():
     assert moved == {"width_0": 50, "width_1": 200, "learning_rate": 0.012, "dropout": 0.5}
 
 
+def test_leaders_that_a_short_timeout_cut_down_do_not_shorten_later_trials():
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100)
+    for trial in trials:
+        trial.params["epochs"] = 1
+    assert planner.propose(trials).params["epochs"] > 10
+
+
 def test_the_second_half_trains_the_leader_longer_and_the_last_second_starts_nothing():
     planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 40)
     longer = planner.propose(trials)

@@ -115,8 +115,9 @@ def test_early_stopping_restores_the_best_weights_and_the_stored_model_has_them(
     assert training.scores(stored(data.inputs[:20]).numpy())["log_loss"] == pytest.approx(min(losses), rel=1e-5)
 
 
-def test_with_averaging_the_model_holds_the_mean_of_the_weights_that_training_passed_through():
-    recipe = dataclasses.replace(DENSE, batch_size=TABLE.rows_per_epoch // 4, epochs=5)  # one term for each epoch
+@pytest.mark.parametrize("steps", [1, 4])
+def test_with_averaging_the_model_holds_the_mean_of_the_weights_that_training_passed_through(steps):
+    recipe = dataclasses.replace(DENSE, batch_size=TABLE.rows_per_epoch // steps, epochs=5)  # one term for each epoch
     plain, averaged, passed = (
         training_of(recipe, TABLE),
         training_of(dataclasses.replace(recipe, averaging=1), TABLE),
@@ -124,7 +125,7 @@ def test_with_averaging_the_model_holds_the_mean_of_the_weights_that_training_pa
     )
     plain.run([keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: passed.append(plain.model.get_weights()))])
     averaged.run()
-    assert plain.steps_per_epoch == 4
+    assert plain.steps_per_epoch == steps
     for found, each in zip(averaged.model.get_weights(), zip(*passed, strict=True), strict=True):
         np.testing.assert_allclose(found, np.mean(each, axis=0), atol=1e-5)
 

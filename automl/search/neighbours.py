@@ -17,12 +17,16 @@ _REACH = 2  # the largest factor between a new value and the leader's
 _WITHIN_REACH = ("width", "filters", "batch_size", "learning_rate", "epochs")
 
 
-def anchors(leaders: Sequence[FrozenTrial], free: bool, random: np.random.Generator) -> tuple[Params, Params]:
-    """The values to keep, and those to stay near. The leader is the best half the time, the second a quarter, ...
+def choose_leader(leaders: Sequence[FrozenTrial], random: np.random.Generator) -> Params:
+    """The best half the time, the second a quarter of the time, and so on."""
+    return leaders[min(len(leaders), random.geometric(0.5)) - 1].params
+
+
+def anchors(leader: Params, free: bool, random: np.random.Generator) -> tuple[Params, Params]:
+    """The values to keep, and those to stay near.
 
     Even a `free` trial stays near in its epochs: with far fewer it would lose, whatever else it had found.
     """
-    leader = leaders[min(len(leaders), random.geometric(0.5)) - 1].params
     if free:
         return {}, {"epochs": leader["epochs"]}
     return {name: value for name, value in leader.items() if random.random() < _KEPT_SHARE or name == "epochs"}, leader

@@ -18,20 +18,24 @@ from automl.spec.recipe import Params
 from automl.spec.space import family, nearest
 from automl.store.leases import ORIGIN, Proposal
 
-_RECIPE_SHARE = 0.25  # of the command's time, at most, for one recipe
-_SAMPLE_SHARE = 0.12  # and for one sampled trial
+_RECIPE_SHARE, _SAMPLE_SHARE = 0.25, 0.12  # of the command's time, at most, for one trial
 _SAMPLE_SECONDS = 60  # when there is no timeout, unless the second recipe takes longer
-_LONGER_FROM = 0.5  # of the time gone, after which the leaders train again for longer
-_LONGER_AT_MOST = 10  # times the leader's epochs
+_LEAST_EPOCHS = 0.2  # of those wanted. A trial that is cut shorter cannot compete
+
 _FREE_EVERY = 5  # trials, at which TPE chooses every parameter
 _TPE_ATTEMPTS, _NEAR_ATTEMPTS, _ATTEMPTS = 6, 30, 150  # each kind gives way to a cheaper or a wider one
-_LEAST_EPOCHS = 0.25  # of those wanted. A trial that is cut shorter cannot compete
+
+_LONGER_FROM = 0.5  # of the time gone, after which leaders train again for longer
+_LONGER_RUNS, _LONGER_AMONG = 3, 8  # so many of the best trials
+_LONGER_AT_LEAST, _LONGER_AT_MOST = 1.4, 10  # times the leader's epochs
+_STILL_IMPROVING = 0.75  # the best epoch came this late in the schedule
 
 
 class Planner:
     def __init__(self, definition: Definition, job: Job) -> None:
         self.definition, self.job = definition, job
         self._recipes = defaults.recipes(definition.data, definition.model)[: 1 if definition.custom_build else None]
+        self._usual = space.fitted(definition, self._recipes[:2][-1])  # the first is kept short, for an early model
         self._cells = space.grid_cells(definition) if definition.settings.sampler == "grid" else None
         self.pace = Pace(definition, job)
 
@@ -57,7 +61,7 @@ class Planner:
         """Sample what `fixed` leaves open. None when the network is too large, or the user's `build` declines."""
         definition, code, shape = self.definition, self.job.code, self.job.data.shape
         at_random = definition.settings.sampler != "tpe" or attempt >= _TPE_ATTEMPTS
-        made, size, limit = None, None, definition.settings.max_parameters or math.inf
+        made, size, limit = None, 0, definition.settings.max_parameters or math.inf
         if code and definition.custom_build:
             # Our values stay out of it: the user's `batch_size` may have other choices than ours.
             own = {name: value for name, value in fixed.items() if name not in definition.space}
@@ -67,12 +71,12 @@ class Planner:
             except optuna.TrialPruned:
                 return None
             except InputError:
-                size = 0  # the trial builds it again, and fails with this message on record
+                pass  # the trial builds it again, and fails with this message on record
         trial = mirror.sampling_trial(definition, trials, attempt, fixed, at_random, made)
         space.suggest(trial, definition)
-        params = trial.params
-        if size is None:
-            params = neighbours.within_reach(params, near, definition.space) if near else params
+        ours = {name: value for name, value in trial.params.items() if made is None or name not in made.params}
+        params = trial.params | neighbours.within_reach(ours, near or {}, definition.space)
+        if made is None:
             params = params if origin.startswith(("cell", "queued")) else self._within_size(params)
             size = self._size(params)
         if size > limit:
@@ -92,36 +96,49 @@ class Planner:
             return
         leaders = mirror.ranked(trials, self.definition.metric)
         if self.job.seconds and self.job.seconds_left() < (1 - _LONGER_FROM) * self.job.seconds:
-            yield from self._longer(leaders, origins)
+            yield from self._longer(_not_longer(leaders), origins)
         for proposal in unvisited("recipe", self._recipes):
             # Until a trial has completed, a short one or an interrupted one is better than none.
-            yield self._in_time(proposal, _RECIPE_SHARE, 0.2) or (None if leaders else self._shortest(proposal))
+            yield self._in_time(proposal, _RECIPE_SHARE, _LEAST_EPOCHS) or (
+                None if leaders else self._shortest(proposal)
+            )
         yield from self._sampled(trials, _not_longer(leaders))
 
     def _sampled(self, trials: Sequence[FrozenTrial], leaders: Sequence[FrozenTrial]) -> Iterator[Proposal | None]:
-        settings, too_long = self.definition.settings, []
-        guided, free = settings.sampler == "tpe" and leaders, len(trials) % _FREE_EVERY == 0
-        ending = leaders and self.job.seconds and self.job.seconds_left() < _SAMPLE_SHARE * self.job.seconds
+        job, samples = self.job, []
+        ending = bool(leaders and job.seconds and job.seconds_left() < _SAMPLE_SHARE * job.seconds)
         for attempt in range(_NEAR_ATTEMPTS if ending else _ATTEMPTS):
-            if self.job.seconds_left() < 1:
+            if job.seconds_left() < 1:
                 return
-            random = np.random.default_rng([settings.seed, len(trials), attempt])
-            kept, near = neighbours.anchors(leaders, free, random) if guided and attempt < _NEAR_ATTEMPTS else ({}, {})
-            if sampled := self.complete(trials, kept, attempt=attempt, near=near):
-                yield self._in_time(sampled, _SAMPLE_SHARE, _LEAST_EPOCHS)
-                too_long.append(sampled)
-        # In a space of slow networks, a trial takes more than its share. In a run's last seconds that gains nothing.
-        for proposal in () if ending else sorted(too_long, key=lambda proposal: self.pace.guess(proposal.params)):
-            yield self._in_time(proposal, 1, 0) if self.job.seconds else self._shortest(proposal)
+            kept, near = self._anchors(leaders, len(trials), attempt)
+            if sample := self.complete(trials, kept, attempt=attempt, near=near):
+                yield self._in_time(sample, _SAMPLE_SHARE, _LEAST_EPOCHS)
+                samples.append(sample)
+        if not ending:  # in a space of slow networks, the quickest sample gets more than its share
+            for sample in sorted(samples, key=lambda sample: self.pace.guess(sample.params)):
+                yield self._in_time(sample, 1, 0) if job.seconds else self._shortest(sample)
+
+    def _anchors(self, leaders: Sequence[FrozenTrial], count: int, attempt: int) -> tuple[Params, Params]:
+        settings, epochs = self.definition.settings, self._usual["epochs"]
+        if settings.sampler != "tpe" or not leaders or attempt >= _NEAR_ATTEMPTS:
+            return {}, {}
+        random = np.random.default_rng([settings.seed, count, attempt])
+        leader = neighbours.choose_leader(leaders, random)
+        if self.job.seconds:
+            epochs = min(epochs, self.pace.epochs_within(leader, _SAMPLE_SHARE * self.job.seconds))
+        # A leader that a short timeout cut down must not hold back the trials of a longer one.
+        epochs = nearest(self.definition.space["epochs"], max(leader["epochs"], epochs))
+        return neighbours.anchors(leader | {"epochs": epochs}, count % _FREE_EVERY == 0, random)
 
     def _longer(self, leaders: Sequence[FrozenTrial], origins: set[str | None]) -> Iterator[Proposal]:
         """The best trials again, with as many epochs as the time allows, if they were still improving."""
-        improving = [t for t in _not_longer(leaders)[:8] if t.user_attrs["best_epoch"] >= 0.75 * t.params["epochs"]]
-        for leader in improving[:3]:
+        best = leaders[:_LONGER_AMONG]
+        improving = [t for t in best if t.user_attrs["best_epoch"] >= _STILL_IMPROVING * t.params["epochs"]]
+        for leader in improving[:_LONGER_RUNS]:
             attrs, epochs, origin = leader.user_attrs, leader.params["epochs"], f"longer {leader.number}"
             affordable = int(self.pace.usable_seconds() * attrs["epochs_trained"] / attrs["seconds"])
             longer = nearest(self.definition.space["epochs"], min(affordable, _LONGER_AT_MOST * epochs))
-            if origin not in origins and 1.4 * epochs <= longer <= affordable:
+            if origin not in origins and _LONGER_AT_LEAST * epochs <= longer <= affordable:
                 described = {name: attrs[name] for name in ("architecture", "parameters")}
                 yield Proposal(leader.params | {"epochs": longer}, leader.distributions, origin, described)
 
@@ -133,8 +150,7 @@ class Planner:
         elif proposal.origin:
             return proposal
         else:  # by the guess alone, so that a seed gives the same trials on any machine
-            usual = space.fitted(self.definition, self._recipes[:2][-1])
-            seconds = max(_SAMPLE_SECONDS, 2 * usual["epochs"] * self.pace.guess(usual))
+            seconds = max(_SAMPLE_SECONDS, 2 * self._usual["epochs"] * self.pace.guess(self._usual))
             affordable = int(seconds / self.pace.guess(proposal.params))
         epochs = nearest(self.definition.space["epochs"], min(wanted, affordable))
         return _with_epochs(proposal, epochs) if least * wanted <= epochs <= affordable else None

@@ -21,7 +21,7 @@ from automl.training.augment import augment
 
 _BETA_1 = 0.9
 _EPSILON = 1e-7
-_WARM_UP = 0.1  # of the schedule
+WARM_UP = 0.1  # of the schedule
 _AVERAGE_EVERY = 4  # steps, which makes averaging nearly free
 _HALF_PRECISION_LAYERS = (
     keras.layers.Dense,
@@ -45,9 +45,9 @@ def learning_rates(recipe: Recipe, steps: np.ndarray, total: int) -> np.ndarray:
     if recipe.schedule == "constant":
         return np.full(len(steps), recipe.learning_rate, np.float32)
     done = (steps + 0.5) / total
-    decayed = np.clip((done - _WARM_UP) / (1 - _WARM_UP), 0, 1)
+    decayed = np.clip((done - WARM_UP) / (1 - WARM_UP), 0, 1)
     falling = 1 - decayed if recipe.schedule == "linear" else (1 + np.cos(math.pi * decayed)) / 2
-    return (recipe.learning_rate * np.minimum(done / _WARM_UP, falling)).astype(np.float32)
+    return (recipe.learning_rate * np.minimum(done / WARM_UP, falling)).astype(np.float32)
 
 
 class Compiled:
@@ -68,6 +68,7 @@ class Compiled:
         self.decays = [variable.name == "kernel" for variable in model.trainable_variables]
         self.moments = [tf.Variable(tf.zeros(weight.shape)) for weight in self.weights * 2]
         self.spares = [tf.Variable(weight) for weight in self.weights] if recipe.averaging else []
+        self._average_every = min(_AVERAGE_EVERY, math.ceil(data.rows_per_epoch / recipe.batch_size))  # in every epoch
 
         rows = tf.TensorSpec([None, *model.outputs[0].shape[1:-1]], tf.int32)
         inputs = tf.TensorSpec(self.inputs.shape, self.inputs.dtype)  # as an argument, it stays out of the graph
@@ -99,9 +100,7 @@ class Compiled:
             self._update(tape.gradient(loss, self.weights), rates[index], first_step + index + 1)
             if self.spares:
                 done = first_step + index + 1
-                tf.cond(
-                    (done % _AVERAGE_EVERY == 0) | (done < _AVERAGE_EVERY), lambda: self._average(done), lambda: None
-                )
+                tf.cond(done % self._average_every == 0, lambda: self._average(done), lambda: None)
             return index + 1, total + loss * tf.cast(tf.shape(batch)[0], tf.float32)
 
         self._swap()
@@ -118,7 +117,7 @@ class Compiled:
 
     def _average(self, steps: Any) -> None:
         """The average reaches back over about the last share `averaging` of the steps so far."""
-        pull = 1 / (1 + self.recipe.averaging * tf.cast(tf.maximum(steps // _AVERAGE_EVERY - 1, 0), tf.float32))
+        pull = 1 / (1 + self.recipe.averaging * tf.cast(steps // self._average_every - 1, tf.float32))
         for weight, average in zip(self.weights, self.spares, strict=True):
             average.assign_add(pull * (weight - average), read_value=False)
 

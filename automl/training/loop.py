@@ -13,7 +13,7 @@ from automl.networks.runtime import keras
 from automl.spec.choices import as_loss
 from automl.spec.recipe import Recipe
 from automl.training import metrics
-from automl.training.compiled import Compiled, learning_rates
+from automl.training.compiled import WARM_UP, Compiled, learning_rates
 
 _CALL_SECONDS = 1.5  # a longer epoch is cut into several calls, so that a signal is heard in time
 _EXPLODED = 1e8  # as a mean loss, where guessing has about 1
@@ -160,7 +160,7 @@ class EarlyStopping(keras.callbacks.Callback):
         if self.patience is not None:
             return self.patience
         recipe, best = self.training.recipe, self.training.progress.best_epoch
-        return max(5, min(recipe.epochs // 2, 1.5 * best if recipe.averaging else math.inf))
+        return max(5, WARM_UP * recipe.epochs, min(recipe.epochs // 2, 1.5 * best if recipe.averaging else math.inf))
 
     def _rank(self, epoch: int) -> tuple[float, float]:
         curves, metric = self.training.progress.curves, self.training.metric

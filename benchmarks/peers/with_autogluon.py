@@ -4,6 +4,7 @@ Reads train.csv and test.csv in the working folder, and prints the test error. I
 """
 
 import sys
+import time
 
 import pandas as pd
 from autogluon.tabular import TabularPredictor
@@ -16,6 +17,7 @@ if task == "regression":
     problem, metric = task, "root_mean_squared_error"
 else:
     problem, metric = "binary" if train[target].nunique() == 2 else "multiclass", "log_loss"
+began = time.monotonic()
 predictor = TabularPredictor(target, problem, metric, verbosity=0).fit(train, time_limit=float(seconds))
-print("AutoGluon fitted", *predictor.model_names(), file=sys.stderr)
+print(f"AutoGluon took {time.monotonic() - began:.0f} s for", *predictor.model_names(), file=sys.stderr)
 print(-predictor.evaluate(test, auxiliary_metrics=False)[metric])
