@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PEERS := $(VENV)/benchmarks
+MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PEERS)/ours/bin/python benchmarks
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/automl optimize --study digits
@@ -15,6 +17,21 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Every comparison of docs/performance.md, one at a time. It takes about an hour and a half on two cores.
+benchmark: $(PEERS)/.installed
+	@test -d "$(DATA)" || { echo "Name the folder of public data: make benchmark DATA=PATH"; exit 2; }
+	$(PEERS)/ours/bin/python -m pip install --quiet --constraint constraints.txt ".[benchmarks]"
+	$(MEASURE)/tables.py "$(DATA)" --autogluon $(PEERS)/autogluon/bin/python
+	$(MEASURE)/race.py "$(DATA)" --plot docs/race.png
+	$(MEASURE)/search.py "$(DATA)" overhead pruning ablation
+	$(MEASURE)/grids.py "$(DATA)" wine
+	$(MEASURE)/speed.py "$(DATA)"
+
+$(PEERS)/.installed: benchmarks/peers/autogluon.txt
+	$(PYTHON) -m venv $(PEERS)/ours $(PEERS)/autogluon
+	$(PEERS)/autogluon/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""The default search spaces, and the general recipes that every study tries first, the cheapest first.
+"""The default search spaces, and the general recipes that every study tries first.
 
 They depend only on the kind and the size of the data. A study stores its space, so changing one here
 does not change a study that exists.

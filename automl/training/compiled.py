@@ -1,7 +1,7 @@
 """The compiled part of training: many optimiser steps in one call, on tensors that stay in place.
 
-These are plain graphs. XLA takes a second or more for each model, keeps memory, and is ten times
-slower on convolutions on a CPU.
+These are plain graphs. XLA takes a second or more for each model, keeps memory, and on a CPU is
+mostly slower: ten times on convolutions.
 """
 
 import contextlib
