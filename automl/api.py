@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from automl.errors import InputError
-from automl.spec.options import Options, parse_options
+from automl.study.options import Options, parse_options
 
 if TYPE_CHECKING:
     import keras
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from automl.predictor.predictor import Predictor
-    from automl.search.request import Request
     from automl.spec.choices import ExportFormat
     from automl.spec.definition import Definition
     from automl.store.artifacts import ArtifactStore
     from automl.store.study import StoredStudy
+    from automl.study.request import Request
 
 PathLike = str | os.PathLike[str]
 
@@ -39,7 +39,7 @@ def optimize(study: PathLike | None = None, data: Any = None, **options: Any) ->
     named after the present time. Notes on the data go to the logger `automl`.
     """
     started = time.time()
-    from automl.search import run
+    from automl.study import run
 
     name = study or f"study-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
     request = _request(name, data, options)
@@ -52,7 +52,7 @@ def optimize(study: PathLike | None = None, data: Any = None, **options: Any) ->
 
 def open_study(study: PathLike, storage: str | None = None) -> Run:
     """A stored study, without training anything."""
-    from automl.search.request import stored_study
+    from automl.study.request import stored_study
 
     return Run(stored_study(os.fspath(study), storage), study)
 
@@ -66,7 +66,7 @@ def load(folder: PathLike) -> Predictor:
 
 def objective(study: PathLike, data: Any = None, **options: Any) -> Callable[[optuna.Trial], float]:
     """A study's objective function, for a stock `optuna.Study.optimize`. It returns the validation score."""
-    from automl.search.objective import make_objective
+    from automl.study.objective import make_objective
 
     return make_objective(_request(study, data, options, stored=False))
 
@@ -93,7 +93,7 @@ class Run:
 
     @functools.cached_property
     def predictor(self) -> Predictor:
-        from automl.search.delivery import stored_predictor
+        from automl.final.models import stored_predictor
 
         return stored_predictor(self._stored)
 
@@ -110,13 +110,13 @@ class Run:
 
     def summary(self) -> dict[str, Any]:
         """What `automl show --json` prints."""
-        from automl.search.summary import Summary
+        from automl.study.summary import Summary
 
         return Summary.of(self._stored).as_json()
 
     def trials(self) -> pd.DataFrame:
         """What `automl trials` writes."""
-        from automl.search.summary import Summary
+        from automl.study.summary import Summary
 
         return Summary.of(self._stored).frame()
 
@@ -130,13 +130,15 @@ class Run:
         format: ExportFormat = "keras",
     ) -> Path:
         """Write a folder for `load`. `data` is a copy of the study's data or, with `refit`, newer rows."""
+        from automl.final.models import chosen_blend
         from automl.predictor.export import check_destination, write_export
         from automl.report.card import model_card
-        from automl.search import delivery
-        from automl.search.summary import Summary
+        from automl.study import delivery
+        from automl.study.summary import Summary
 
-        check_destination(folder := Path(output).expanduser())
-        request, blend = self._request(data), delivery.chosen_blend(self._stored, trial)
+        folder = Path(output).expanduser()
+        check_destination(folder)
+        request, blend = self._request(data), chosen_blend(self._stored, trial)
         if refit:
             predictor = delivery.refitted_predictor(request, self._stored, blend, newer=data is not None)
         else:
@@ -152,7 +154,7 @@ class Run:
         return write_report(self._request(data), self._stored, Path(output).expanduser(), data is not None)
 
     def _request(self, data: Any) -> Request:
-        from automl.search.request import for_stored
+        from automl.study.request import for_stored
 
         if isinstance(data, str | os.PathLike):
             return for_stored(self._stored, self._source, Options(data=os.fspath(data)))
@@ -175,9 +177,11 @@ class _Logging:
 
 
 def _request(study: PathLike, data: Any, options: dict[str, Any], stored: bool = True) -> Request:
-    from automl.search.request import resolve
+    from automl.study.request import resolve
 
-    given = {"data": data, "test_data": options.pop("test_data", None)}
-    paths = {key: value for key, value in given.items() if isinstance(value, str | os.PathLike)}
-    data, test_data = (None if key in paths else value for key, value in given.items())
-    return resolve(os.fspath(study), parse_options(options | paths, "automl"), data, test_data, use_storage=stored)
+    test_data = options.pop("test_data", None)
+    if isinstance(data, str | os.PathLike):
+        options["data"], data = data, None
+    if isinstance(test_data, str | os.PathLike):
+        options["test_data"], test_data = test_data, None
+    return resolve(os.fspath(study), parse_options(options, "automl"), data, test_data, use_storage=stored)

@@ -13,6 +13,10 @@ class InputError(AutoMLError, ValueError):
     """The user's input is wrong. The message gives the place, the finding and the remedy."""
 
 
+class NewerFormat(InputError):
+    """A later release wrote this."""
+
+
 class StorageUnavailable(AutoMLError):
     """The database stayed away for longer than we wait."""
 

@@ -70,7 +70,8 @@ class AutoMLClassifier(ClassifierMixin, _Search):
     __doc__ = _Search.__doc__
 
     def fit(self, X: Any, y: Any) -> Self:
-        check_classification_targets(y := column_or_1d(y, warn=True))
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         positive = (self.options or {}).get("positive", self.classes_[-1] if len(self.classes_) == 2 else None)
         index = None if positive is None else list(self.classes_).index(positive)

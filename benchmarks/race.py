@@ -19,7 +19,7 @@ import numpy as np
 from command import arguments, optimize
 
 import automl
-from automl.data.sources import read_source
+from automl.data.published.sources import read_source
 from automl.networks.runtime import keras
 
 SECONDS, GOAL = 120, 0.02

@@ -14,8 +14,8 @@ import pyarrow.csv
 from command import AUTOML, automl, memory_of, optimize, run_cases, trials_of
 from optuna.trial import TrialState
 
-from automl.search.request import stored_study
 from automl.store import optuna_tables
+from automl.study.request import stored_study
 
 
 def watched(folder, *words):

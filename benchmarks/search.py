@@ -17,10 +17,11 @@ from pathlib import Path
 from command import AUTOML, optimize, run_cases
 from optuna.trial import TrialState
 
-from automl.search.defining import load_data
-from automl.search.launch import usable_cores
-from automl.search.request import for_stored, stored_study
-from automl.spec.options import Options
+from automl.store.records import Record
+from automl.study.loading import load_data
+from automl.study.options import Options
+from automl.study.request import for_stored, stored_study
+from automl.workers.machine import usable_cores
 
 SEEDS = range(5)
 
@@ -90,8 +91,8 @@ def pruning(data, folder):
 def to_its_end(folder, name, params, number):
     """The trial's epochs and its value without a pruner."""
     from automl.search.trial import start_training
-    from automl.search.worker import use_threads
     from automl.training.loop import EarlyStopping
+    from automl.workers.worker import use_threads
 
     use_threads(1)
     study = stored_study(name, f"sqlite:///{folder}/storage/automl.db")
@@ -103,7 +104,7 @@ def to_its_end(folder, name, params, number):
 
 
 def epochs_of(trials):
-    return sum(trial.user_attrs["epochs_trained"] for trial in trials)
+    return sum(Record.of(trial).effort.epochs_trained for trial in trials)
 
 
 # A worker's stack belongs to the first entry whose marks are all in it. The first call of a graph, which optimises it
@@ -116,7 +117,7 @@ ACTIVITIES = {
     "storage": ("(automl/store/",),
     "sampling": ("(automl/search/planner",),
     "building and saving networks": ("(automl/networks/",),
-    "other work in trials": ("(automl/search/worker",),
+    "other work in trials": ("(automl/workers/worker",),
 }
 
 
@@ -140,7 +141,7 @@ def overhead(data, folder, timeout=300, rate=10):
     seconds, shares = time.monotonic() - began, dict.fromkeys(ACTIVITIES, 0.0)
     for line in Path(folder, "stacks.txt").read_text().splitlines():
         stack, _, samples = re.sub(r"\([^;()]*/automl/", "(automl/", line).rpartition(" ")
-        if "work (automl/search/worker" in stack:
+        if "work (automl/workers/worker" in stack:
             activity = next(name for name, marks in ACTIVITIES.items() if all(mark in stack for mark in marks))
             shares[activity] += int(samples) / rate / seconds / usable_cores()
     shares["start-up, idling and the final model"] = 1 - sum(shares.values())

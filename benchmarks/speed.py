@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from command import arguments, optimize, trials_of
 
-from automl.data.sources import read_source
-from automl.search.launch import usable_cores
+from automl.data.published.sources import read_source
+from automl.workers.machine import usable_cores
 
 STUDY = """source = "tfds:mnist"
 model = "dense"

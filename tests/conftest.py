@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.support import Postgres
+import automl
+from tests import churn
+from tests.support import Postgres, run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -23,7 +25,7 @@ def own_environment(tmp_path_factory):
 def real_data():
     if "AUTOML_TEST_DATA" not in os.environ:
         pytest.skip("AUTOML_TEST_DATA does not name the folder of public data sets")
-    return Path(os.environ["AUTOML_TEST_DATA"])
+    return Path(os.environ["AUTOML_TEST_DATA"]).absolute()
 
 
 @pytest.fixture(scope="session")
@@ -60,3 +62,27 @@ def page():
         )
         yield page
         browser.close()
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def churn_folder(tmp_path_factory):
+    """A finished study, whose names hold markup and a formula."""
+    folder = tmp_path_factory.mktemp("churn")
+    churn.table(600, 0).to_csv(folder / "train.csv", index=False)
+    churn.table(120, 1).to_csv(folder / "next.csv", index=False)
+    (folder / "s.toml").write_text(
+        'data = "train.csv"\ntarget = "churn"\nfolds = 3\n[space]\nepochs = 12\nwidth = {low = 4, high = 64}'
+    )
+    options = ("--name", churn.NAME, "--positive", churn.LABEL, "--max-parameters", churn.LIMIT, "--trials", 10)
+    run(folder, "optimize", "--study", "s.toml", *options)
+    return folder
+
+
+@pytest.fixture
+def churn_study(churn_folder):
+    return automl.open_study(churn.NAME, f"sqlite:///{churn_folder}/storage/automl.db")

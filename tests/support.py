@@ -21,16 +21,26 @@ import pandas as pd
 import psycopg
 import sqlalchemy as sql
 from optuna.trial import TrialState
+from PIL import Image
 
+from automl.data.dataset import Dataset
+from automl.data.inputs import INPUTS
 from automl.data.prepare import prepare
-from automl.data.raw import read_raw
+from automl.data.read.raw import read_raw
 from automl.errors import AutoMLError
-from automl.search.request import stored_study
-from automl.spec.options import Settings
+from automl.spec.encoding import Target
+from automl.spec.recipe import Shape
+from automl.spec.settings import Settings
 from automl.store import schema
+from automl.study.defining import define
+from automl.study.loading import load_data
+from automl.study.options import Options
+from automl.study.request import resolve, stored_study
 
 ROOT = Path(__file__).parent.parent
 AUTOML = [sys.executable, "-P", "-m", "automl"]
+# Root ignores permissions, unless it gives that power up.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", *AUTOML] if os.geteuid() == 0 else AUTOML
 
 
 def customers(rows=400, seed=0):
@@ -53,14 +63,41 @@ def customers(rows=400, seed=0):
 
 
 def prepared(data, test=None, **settings):
-    settings = Settings(**settings)
-    raw, own_test = read_raw(data, settings)
-    return prepare(raw, own_test if test is None else read_raw(test, settings)[0], settings, 60)
+    given = read_raw(data) if test is None else [read_raw(data)[0], read_raw(test)[0]]
+    return prepare(given, Settings(**settings), 60)
 
 
-def run(folder, *words, status=0, typed="", env=None):
+def defined(study, data=None, **options):
+    request = resolve(study, Options(**options), data)
+    return define(request, load_data(request))
+
+
+def target_of(classes):
+    names = tuple(map(str, range(classes)))
+    return Target(name="y", task="classification", classes=names, positive=1 if classes == 2 else None)
+
+
+def noise_images(height=6, width=6, rows=90):
+    random = np.random.default_rng(0)
+    pixels = random.integers(256, size=(rows, height, width, 1), dtype=np.uint8)
+    shape = Shape(kind="pixels", inputs=(height, width, 1), outputs=3, pixel_mean=128, pixel_spread=70)
+    folds = np.where(np.arange(rows) < 20, 0, -1)
+    return Dataset(pixels, random.integers(3, size=rows, dtype=np.int32), folds, shape, target_of(3))
+
+
+def stripes(upright, seed, size=(24, 24)):
+    pixels = np.random.default_rng(seed).integers(0, 60, (*size, 3), dtype=np.uint8)
+    (pixels.swapaxes(0, 1) if upright else pixels)[np.arange(size[upright]) % 8 < 4] += 180
+    return Image.fromarray(pixels)
+
+
+def read_inputs(given, encoding):
+    return INPUTS[encoding.kind].read_new(encoding, given, None)
+
+
+def run(folder, *words, status=0, typed="", env=None, command=AUTOML):
     ended = subprocess.run(
-        [*AUTOML, *map(str, words)],
+        [*command, *map(str, words)],
         cwd=folder,
         input=typed,
         capture_output=True,

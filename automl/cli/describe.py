@@ -8,29 +8,38 @@ from optuna.trial import FrozenTrial
 from automl.cli.output import aligned
 from automl.cli.scores import scores
 from automl.report import facts
-from automl.search.request import Request
-from automl.search.summary import Summary
 from automl.spec.definition import Definition
 from automl.spec.result import number
+from automl.store.records import Record
+from automl.study.request import Request
+from automl.study.summary import Summary
 
 _COLUMNS_SHOWN = 80
 
 
 def understanding(request: Request, definition: Definition) -> str:
+    from automl.report.columns import column_rows  # pandas, which `show` does without
+
     data, budget = definition.data, request.run.budget
-    verb = "Would store" if request.options.dry_run else "Resuming" if request.stored else "Starting"
-    limits = [f"{budget.trials} trials"] * bool(budget.trials) + [f"{budget.timeout or 0:g} s"] * bool(budget.timeout)
+    verb = "Resuming" if request.stored else "Starting"
+    if request.options.dry_run:
+        verb = "Would store"
     lines = [f"{verb} {request.name!r} in {request.address}", *facts.data_sentences(definition)]
-    columns = facts.columns(data)
-    if columns:
-        shown = columns if request.options.dry_run else columns[:_COLUMNS_SHOWN]
-        lines += [aligned(shown)] + [f"  and {len(columns) - len(shown):,} more; --dry-run lists all"] * (
-            shown != columns
-        )
+    columns = column_rows(data)
+    shown = columns if request.options.dry_run else columns[:_COLUMNS_SHOWN]
+    if shown:
+        lines.append(aligned(shown))
+    if len(shown) < len(columns):
+        lines.append(f"  and {len(columns) - len(shown):,} more; --dry-run lists all")
     lines += [f"Note: {note}" for note in data.notes]
-    return "\n".join(
-        [*lines, f"Searching for the best {definition.metric}, for {' or '.join(limits) or 'the whole grid'}."]
-    )
+
+    limits = []
+    if budget.trials:
+        limits.append(f"{budget.trials} trials")
+    if budget.timeout:
+        limits.append(f"{budget.timeout:g} s")
+    lines.append(f"Searching for the best {definition.metric}, for {' or '.join(limits) or 'the whole grid'}.")
+    return "\n".join(lines)
 
 
 def summary(study: Summary) -> str:
@@ -57,7 +66,7 @@ def next_commands(request: Request, study: str, found: Summary, trained: bool) -
     again = f"--study {shlex.quote(study)} --name {shlex.quote(request.name)}{storage}" if request.code else where
     done = found.counts["complete"] + found.counts["pruned"]
     more = f"--trials {2 * done}" if request.run.budget.trials else f"--timeout {request.run.budget.timeout or 0:g}"
-    new = "IMAGES" if found.definition.data.shape.is_image else "NEW.csv"
+    new = found.definition.data.traits.placeholder
     commands = [
         (f"automl predict {where} {new}", "# predict"),
         (f"automl report {where} --output report.html", "# a page to read or pass on"),
@@ -66,11 +75,9 @@ def next_commands(request: Request, study: str, found: Summary, trained: bool) -
     ]
     if request.run.budget.trials or request.run.budget.timeout:
         commands.append((f"automl optimize {again} {more}", "# search further"))
-    lines = (
-        []
-        if trained
-        else ["", "Nothing was left to train within this budget. Raise --trials or give --timeout to extend it."]
-    )
+    lines = []
+    if not trained:
+        lines += ["", "Nothing was left to train within this budget. Raise --trials or give --timeout to extend it."]
     lines += ["", "Next", aligned(commands)]
     if request.address.secrets and storage:
         lines += ["  Add the password to the URL, or set AUTOML_STORAGE."]
@@ -81,12 +88,10 @@ def why_no_model(study: Summary) -> str:
     if study.counts["pruned"]:
         return "Every trial diverged or was pruned, so there is no model. Allow more trials, or lower learning rates."
     if study.counts["failed"] and not study.counts["waiting"]:
-        errors = [trial.user_attrs["error"] for trial in study.trials if "error" in trial.user_attrs]
+        errors = [record.error for record in map(Record.of, study.trials) if record.error]
         return f"No trial completed. The last cause:\n{errors[-1] if errors else 'unknown'}"
     return "No trial completed within the budget, so there is no model yet. Run the command again to go on."
 
 
 def _trials(trials: Sequence[FrozenTrial], metric: str) -> str:
-    return aligned(
-        [("trial", metric, "parameters", "epochs", "seconds", "architecture"), *map(facts.trial_row, trials)]
-    )
+    return aligned([("trial", metric, "parameters", "epochs", "seconds", "architecture"), *map(Summary.row, trials)])

@@ -108,11 +108,11 @@ def _predictor(
 
         predictor = load_export(model or Path())
     else:
-        from automl.search.request import stored_study
+        from automl.study.request import stored_study
 
         stored = stored_study(study, storage)
         check_spares(output, stored.database.address.path, stored.last_run().data)
-        from automl.search.delivery import stored_predictor
+        from automl.final.models import stored_predictor
 
         predictor = stored_predictor(stored)
     return dataclasses.replace(predictor, on_note=lambda text: note(f"Note: {text}"))

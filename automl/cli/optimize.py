@@ -1,21 +1,23 @@
 """`automl optimize`."""
 
 import time
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import Annotated, Any, get_args
 
 from typer import Option
 
 from automl.cli.output import note, say
 from automl.cli.shared import Encoding, Storage
 from automl.errors import AutoMLError, Stopped
+from automl.scoring.metrics import METRICS
 from automl.spec import choices
 
 _STARTED = time.time()
 
 
-def _named(names: Any, text: str) -> Any:
+def _named(names: Iterable[str], text: str) -> Any:
     """A choice. `parse_options` checks it, so that a flag and a study file get the same message."""
-    return Option(metavar="NAME", help=f"{', '.join(names.__args__)}. {text}")
+    return Option(metavar="NAME", help=f"{', '.join(names)}. {text}")
 
 
 def _column(text: str) -> Any:
@@ -30,7 +32,7 @@ def optimize(
     target: Annotated[str | None, _column("What to predict.")] = None,
     test_data: Annotated[str | None, Option(metavar="PATH", help="Test rows. Else 20% of the data.")] = None,
     drop: Annotated[list[str] | None, _column("Leave it out. Repeats.")] = None,
-    task: Annotated[str | None, _named(choices.Task, "Else inferred.")] = None,
+    task: Annotated[str | None, _named(get_args(choices.TaskName), "Else inferred.")] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class of precision, recall and F1.")] = None,
     categorical: Annotated[list[str] | None, _column("Read it as categories. Repeats.")] = None,
     numeric: Annotated[list[str] | None, _column("Read it as numbers. Repeats.")] = None,
@@ -41,10 +43,10 @@ def optimize(
     image_size: Annotated[int | None, Option(metavar="N", help="Scale images to N x N.")] = None,
     store_data: Annotated[bool, Option("--store-data", help="Keep the data in the database too.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what was understood, and store nothing.")] = False,
-    metric: Annotated[str | None, _named(choices.MetricName, "")] = None,
-    model: Annotated[str | None, _named(choices.ModelKind, "For images.")] = None,
-    sampler: Annotated[str | None, _named(choices.SamplerName, "Default: tpe.")] = None,
-    pruner: Annotated[str | None, _named(choices.PrunerName, "Default: median.")] = None,
+    metric: Annotated[str | None, _named(METRICS, "")] = None,
+    model: Annotated[str | None, _named(get_args(choices.ModelKind), "For images.")] = None,
+    sampler: Annotated[str | None, _named(get_args(choices.SamplerName), "Default: tpe.")] = None,
+    pruner: Annotated[str | None, _named(get_args(choices.PrunerName), "Default: median.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Of the search and the training, not the split.")] = None,
     max_parameters: Annotated[int | None, Option(metavar="N", help="The most for the whole final model.")] = None,
     trials: Annotated[int | None, Option(metavar="N", help="The study's total, over all workers and runs.")] = None,
@@ -59,16 +61,16 @@ def optimize(
 
 
 def _optimize(study: str, flags: dict[str, Any]) -> None:
-    from automl.search.launch import Launcher
+    from automl.workers.launcher import Launcher
 
     launcher = None if flags.get("dry_run") else Launcher()  # it imports TensorFlow while we import the rest
     try:
         from automl.cli import describe
         from automl.cli.progress import Progress
-        from automl.search import run
-        from automl.search.request import resolve
-        from automl.search.summary import Summary
-        from automl.spec.options import parse_options
+        from automl.study import run
+        from automl.study.options import parse_options
+        from automl.study.request import resolve
+        from automl.study.summary import Summary
 
         request = resolve(study, parse_options(flags, "automl optimize"))
         with Progress(request, _STARTED) as progress:

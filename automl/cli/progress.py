@@ -12,16 +12,18 @@ from rich.console import Console
 from automl.cli import describe
 from automl.cli.output import note, plain, say
 from automl.search.mirror import ranked
-from automl.search.request import Request
-from automl.search.summary import STATES
 from automl.spec.definition import Definition
 from automl.spec.result import number
+from automl.store.records import Effort, Record
+from automl.study.request import Request
+from automl.study.summary import STATES
 
 
 class Progress:
     def __init__(self, request: Request, started: float) -> None:
         self._request, self._started, self._metric = request, started, ""
-        self._shown = {t.number for t in (request.stored.trials() if request.stored else ()) if t.state.is_finished()}
+        earlier = request.stored.trials() if request.stored else []
+        self._shown = {trial.number for trial in earlier if trial.state.is_finished()}
         self.saw_training = False
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         columns = progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False)
@@ -57,23 +59,22 @@ class Progress:
                 self._shown.add(trial.number)
                 self.note(self._line(trial) + ("  best so far" if trial in best else ""))
 
-        states, budget, elapsed = (
-            Counter(t.state for t in trials),
-            self._request.run.budget,
-            time.time() - self._started,
-        )
+        states = Counter(trial.state for trial in trials)
+        budget, elapsed = self._request.run.budget, time.time() - self._started
         done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
         shares = [used / limit for used, limit in ((done, budget.trials), (elapsed, budget.timeout)) if limit]
         text = f"{elapsed:.0f} s, {done} trials done, {states[TrialState.RUNNING]} running"
-        text += f", best {self._metric} {number(best[0].value)}" if best else ""
+        if best:
+            text += f", best {self._metric} {number(best[0].value)}"
         self._bar.update(
             self._task, description=text, total=1 if shares else None, completed=min(0.999, max(shares or [0]))
         )
 
     def _line(self, trial: FrozenTrial) -> str:
-        attrs, start = trial.user_attrs, f"trial {trial.number:<3} {STATES[trial.state]:<9}"
+        record, start = Record.of(trial), f"trial {trial.number:<3} {STATES[trial.state]:<9}"
         if trial.state == TrialState.FAIL:
-            return start + attrs.get("error", "").strip().replace("\n", " ")[:300]
-        outcome = "diverged" if attrs.get("diverged") else f"{self._metric} {number(trial.value)}"
-        effort = f"{attrs.get('epochs_trained')}/{trial.params.get('epochs')} epochs"
-        return f"{start}{outcome:<17} {attrs.get('seconds', 0):5.1f} s  {effort:<15} {attrs.get('architecture', '')}"
+            return start + (record.error or "").strip().replace("\n", " ")[:300]
+        outcome = "diverged" if record.diverged else f"{self._metric} {number(trial.value)}"
+        effort = record.effort or Effort(0, 0, 0)
+        epochs = f"{effort.epochs_trained}/{trial.params.get('epochs')} epochs"
+        return f"{start}{outcome:<17} {effort.seconds:5.1f} s  {epochs:<15} {record.architecture or ''}"

@@ -14,12 +14,12 @@ from automl.writing import check_spares
 
 def list_studies(storage: Storage = None) -> None:
     """List the stored studies, then the ready-made ones."""
-    from automl.search.study_files import ready_made
-    from automl.search.summary import STATES
     from automl.spec.result import number
     from automl.store import catalogue
     from automl.store.address import parse_address
     from automl.store.database import Database
+    from automl.study.study_files import ready_made
+    from automl.study.summary import STATES
 
     address = parse_address(storage)
     not_started = address.path and not address.path.exists() and not storage
@@ -35,8 +35,8 @@ def list_studies(storage: Storage = None) -> None:
 def show(study: Study, storage: Storage = None, as_json: Json = False) -> None:
     """Show the best trials, the chosen model and its test scores."""
     from automl.cli import describe
-    from automl.search.request import stored_study
-    from automl.search.summary import Summary
+    from automl.study.request import stored_study
+    from automl.study.summary import Summary
 
     summary = Summary.of(stored_study(study, storage))
     say(json.dumps(summary.as_json(), indent=2) if as_json else describe.summary(summary))
@@ -44,8 +44,8 @@ def show(study: Study, storage: Storage = None, as_json: Json = False) -> None:
 
 def trials(study: Study, storage: Storage = None, output: CsvOutput = None) -> None:
     """Write one CSV row for each trial."""
-    from automl.search.request import stored_study
-    from automl.search.summary import Summary
+    from automl.study.request import stored_study
+    from automl.study.summary import Summary
 
     stored = stored_study(study, storage)
     check_spares(output, stored.database.address.path, stored.last_run().data)
@@ -57,7 +57,7 @@ def dashboard(
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8080,
 ) -> None:
     """Serve optuna-dashboard on this machine only, read-only."""
-    from automl.dashboard import create_server
+    from automl.report.dashboard import create_server
     from automl.store.address import parse_address
     from automl.store.database import Database
 
@@ -74,10 +74,10 @@ def copy(
     name: Annotated[str | None, Option("--name", metavar="NAME", help="The copy's name.")] = None,
 ) -> None:
     """Copy a study whole, with its models and checkpoints."""
-    from automl.search.request import checked_name, stored_study
     from automl.store import catalogue
     from automl.store.address import parse_address
     from automl.store.database import Database
+    from automl.study.request import checked_name, stored_study
 
     stored, address = stored_study(study, storage), parse_address(to or "?")
     name = checked_name(name or stored.name)
@@ -89,8 +89,8 @@ def delete(
     study: Study, storage: Storage = None, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False
 ) -> None:
     """Remove a study whole, with its models."""
-    from automl.search.request import stored_study
     from automl.store import catalogue
+    from automl.study.request import stored_study
 
     stored = stored_study(study, storage)
     if not yes:

@@ -1,1 +1,1 @@
-"""Read, type, split and encode data. Nothing here prints: findings come back as notes."""
+"""From what was read to arrays that are ready to train on. Nothing here prints: findings come back as notes."""

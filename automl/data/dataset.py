@@ -1,10 +1,13 @@
 """Data that is ready to train on. Workers get the `Dataset`; only the final scoring sees the `TestSet`."""
 
+import io
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from automl.data.split.places import TRAIN_ONLY, Split
+from automl.spec.definition import DataDefinition
 from automl.spec.encoding import Target
 from automl.spec.recipe import Shape
 
@@ -13,9 +16,13 @@ from automl.spec.recipe import Shape
 class Dataset:
     inputs: np.ndarray  # (rows, *shape.inputs); image files are mapped from disk
     answers: np.ndarray  # class indices, or numbers in the target's own unit
-    folds: np.ndarray  # the fold in which each row validates, or -1
+    folds: np.ndarray  # the fold in which each row validates, or TRAIN_ONLY
     shape: Shape
     target: Target
+
+    @classmethod
+    def without_validation(cls, inputs: np.ndarray, answers: np.ndarray, shape: Shape, target: Target) -> "Dataset":
+        return cls(inputs, answers, np.full(len(answers), TRAIN_ONLY), shape, target)
 
     @cached_property
     def training_rows(self) -> list[np.ndarray]:
@@ -44,3 +51,25 @@ class TestSet:
     answers: np.ndarray
     units: np.ndarray | None = None  # rows with one code are resampled together for the interval
     repeated: np.ndarray | None = None  # rows whose inputs stand in the training rows too
+
+
+@dataclass(frozen=True)
+class Prepared:
+    definition: DataDefinition
+    dataset: Dataset
+    test: TestSet
+    split: Split | None = None  # None when the arrays came from the store
+
+    def to_bytes(self) -> bytes:
+        arrays = {name: getattr(self.dataset, name) for name in ("inputs", "answers", "folds")}
+        arrays.update({f"test_{name}": value for name, value in vars(self.test).items() if value is not None})
+        file = io.BytesIO()
+        np.savez_compressed(file, **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes, definition: DataDefinition) -> "Prepared":
+        arrays = np.load(io.BytesIO(content), allow_pickle=False)
+        dataset = Dataset(arrays["inputs"], arrays["answers"], arrays["folds"], definition.shape, definition.target)
+        test = TestSet(**{name.removeprefix("test_"): arrays[name] for name in arrays if name.startswith("test_")})
+        return cls(definition, dataset, test)

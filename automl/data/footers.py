@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from automl.data import values
-from automl.data.table import Table
-from automl.data.target import Answers
+from automl.data.read.cells import text
+from automl.data.read.table import Table
+from automl.data.targets import TARGETS
+from automl.data.targets.answers import Answers
 
 _LAST_ROWS = 5
 _TOTAL = r"((grand|sub) ?)?(totals?|sum|summe|gesamt|average|mean):?"
@@ -15,14 +16,15 @@ def footer_rows(table: Table, target: str, answers: Answers) -> np.ndarray:
     count, footers = len(table.frame), np.zeros(len(table.frame), bool)
     if count <= 2 * _LAST_ROWS:
         return footers
-    last = table.frame[-_LAST_ROWS:].apply(values.text)
-    for row, cells in zip(range(count - _LAST_ROWS, count), (cells for _, cells in last.iterrows()), strict=True):
+    last = table.frame[-_LAST_ROWS:].apply(text)
+    for row, (_, cells) in enumerate(last.iterrows(), count - _LAST_ROWS):
         filled = cells[cells != ""]
-        marks = filled[filled.str.fullmatch(_TOTAL, case=False)]
-        if len(cells) > 2 and list(filled.index) == [target] == [cells.index[0]] and answers.task == "classification":
+        is_lone_label = len(cells) > 2 and list(filled.index) == [target] == [cells.index[0]]
+        if is_lone_label and isinstance(answers.values[row], str):
             marks = filled
+        else:
+            marks = filled[filled.str.fullmatch(_TOTAL, case=False)]
         # A word that stands in other rows too is a value of its column.
-        footers[row] = any((values.text(table.frame[name]) == word).sum() == 1 for name, word in marks.items())
-        if answers.task == "regression" and np.count_nonzero(above := np.nan_to_num(answers.values[:row])) >= 10:
-            footers[row] |= bool(above.min() >= 0 and np.isclose(answers.values[row], above.sum(), rtol=1e-4))
+        is_marked = any((text(table.frame[name]) == word).sum() == 1 for name, word in marks.items())
+        footers[row] = is_marked or TARGETS[answers.target.task].is_sum(answers, row)
     return footers & answers.present

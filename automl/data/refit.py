@@ -1,60 +1,35 @@
 """Prepare newer data for a winner to be trained again on all of it."""
 
-import numpy as np
-import pandas as pd
+from collections.abc import Sequence
 
-from automl.data import encoding, images
-from automl.data.columns import check_readable
-from automl.data.new_rows import read_new_rows
-from automl.data.raw import Raw
-from automl.data.rows import answered_rows
-from automl.data.target import Answers, encode_answers, fit_target
+import numpy as np
+
+from automl.data.dataset import Dataset
+from automl.data.examples import find_examples
+from automl.data.inputs import INPUTS
+from automl.data.read.raw import Raw, with_listed_images
+from automl.data.split.places import TRAIN_ONLY
+from automl.data.targets import TARGETS, encode_answers
+from automl.data.targets.answers import Answers
 from automl.errors import InputError
 from automl.spec.definition import DataDefinition
-from automl.spec.encoding import ImageEncoding
-from automl.spec.options import Settings
+from automl.spec.encoding import Encoding
+from automl.spec.settings import Settings
 
 
-def prepare_all_rows(
-    parts: tuple[Raw, Raw | None], settings: Settings, stored: DataDefinition
-) -> tuple[DataDefinition, np.ndarray, np.ndarray]:
+def prepare_newer(given: Sequence[Raw], settings: Settings, stored: DataDefinition) -> tuple[Encoding, Dataset]:
     """The columns and their kinds stay. Scales, categories and classes are learned again."""
-    rows = [answered_rows(raw, settings, stored.target.task, []) for raw in parts if raw]
-    if any(each.raw.is_image != stored.shape.is_image for each in rows):
+    if any(with_listed_images(raw, settings).kind != stored.encoding.kind for raw in given):
         raise InputError("The study and this data are not both images or both tables. Check --data.")
-    fitted, shape = stored.encoding, stored.shape
-    values = np.concatenate([each.answers.values for each in rows])
-    if isinstance(fitted, ImageEncoding):
-        decoded = [_pixels(each.raw, fitted) for each in rows]
-        inputs, values = (
-            np.concatenate([d.pixels for d in decoded]),
-            values[np.concatenate([d.readable for d in decoded])],
-        )
-    else:
-        read = [read_new_rows(fitted, each.raw.table, compare=False)[0] for each in rows]
-        typed = [
-            column[0]._replace(values=_joined([each.values for each in column])) for column in zip(*read, strict=True)
-        ]
-        for column in typed:
-            check_readable(rows[0].raw.table.name, column)
-        columns = [encoding.fit_column(each, np.arange(len(values)), settings.training == "plain") for each in typed]
-        fitted = fitted.model_copy(update={"columns": tuple(filter(None, columns))})
-        inputs = encoding.encode(
-            fitted, (t.values for t, kept in zip(typed, columns, strict=True) if kept), len(values)
-        )
-        shape = encoding.table_shape(fitted, shape.outputs, shape.members)
+    kind = INPUTS[stored.encoding.kind]
+    sources = [examples.only(~examples.footers) for examples in find_examples(given, stored.target)]
+    values = [kind.read(stored.encoding, examples.raw) for examples in sources]
+    encoding = kind.refit(stored.encoding, values, settings)
+    parts = [kind.encode(encoding, own, np.arange(len(each))) for own, each in zip(values, sources, strict=True)]
 
-    old, answers = stored.target, Answers(stored.target.task, values, stored.target.label_type)
-    target = fit_target(old.name, answers, None if old.positive is None else old.classes[old.positive], old.cut)[0]
-    changes = {"encoding": fitted, "target": target, "shape": shape.model_copy(update={"outputs": target.outputs})}
-    return stored.model_copy(update=changes), inputs, encode_answers(target, answers)
-
-
-def _pixels(raw: Raw, fitted: ImageEncoding) -> images.Decoded:
-    if raw.pixels is None:
-        return images.decode_once(raw.files or [], fitted)
-    return images.Decoded(images.resized(raw.pixels, fitted), np.ones(len(raw.pixels), bool), [])
-
-
-def _joined(parts: list[np.ndarray | pd.Categorical]) -> np.ndarray | pd.Categorical:
-    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pd.api.types.union_categoricals(parts)
+    inputs = np.concatenate([part.inputs for part in parts])
+    labels = np.concatenate([each.answers.values[part.readable] for each, part in zip(sources, parts, strict=True)])
+    answers = Answers(labels, np.ones(len(labels), bool), stored.target)
+    target, _ = TARGETS[stored.target.task].fit(answers, stored.target.positive_label)
+    shape = kind.shape(encoding, inputs, np.full(len(inputs), TRAIN_ONLY), target.outputs, stored.shape.members)
+    return encoding, Dataset.without_validation(inputs, encode_answers(target, answers), shape, target)

@@ -17,7 +17,7 @@ _QUANTILE_ROWS = 20_000
 def build(recipe: Recipe, data: Dataset, seed: int) -> keras.Model:
     """The same recipe, data and seed give the same weights."""
     keras.utils.set_random_seed(seed)
-    return _image_network(recipe, data.shape) if data.shape.is_image else _table_network(recipe, data)
+    return _NETWORKS[data.shape.kind](recipe, data)
 
 
 def is_stacked(model: keras.Model) -> bool:
@@ -31,7 +31,8 @@ def standardised_pixels(shape: Shape) -> tuple[Any, Any]:
     return images, keras.layers.Rescaling(1 / shape.pixel_spread, -shape.pixel_mean / shape.pixel_spread)(images)
 
 
-def _image_network(recipe: Recipe, shape: Shape) -> keras.Model:
+def _image_network(recipe: Recipe, data: Dataset) -> keras.Model:
+    shape = data.shape
     images, x = standardised_pixels(shape)
     for filters, convolutions, kernel, pool in block_plan(recipe, *shape.inputs[:2]):
         for remaining in reversed(range(convolutions)):
@@ -73,3 +74,6 @@ def _dropped(x: Any, rate: float) -> Any:
     # Members see different rows, so they can share one mask, and random numbers are slow to draw.
     mask = (1, None, None) if len(x.shape) == 3 else None
     return keras.layers.Dropout(rate, mask)(x) if rate else x
+
+
+_NETWORKS = {"rows": _table_network, "pixels": _image_network}

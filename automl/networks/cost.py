@@ -41,7 +41,7 @@ def used_levels(recipe: Recipe, shape: Shape) -> list[int]:
 
 
 def cost(recipe: Recipe, shape: Shape) -> Cost:
-    parts, size = _image_front(recipe, shape) if shape.is_image else _table_front(recipe, shape)
+    parts, size = _FRONTS[shape.kind](recipe, shape)
     for width in (*recipe.width, shape.outputs):
         parts.append(Cost(shape.members * (size + 1) * width, shape.members * size * width, shape.members * width, 1))
         size = width
@@ -76,3 +76,6 @@ def _table_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:
         size += shape.numbers * pieces(recipe, shape)
         shared = 2 * shape.numbers * pieces(recipe, shape)
     return [Cost(shape.members * (own + size) + shared, 0, shape.members * (values + size), 4)], size
+
+
+_FRONTS = {"rows": _table_front, "pixels": _image_front}

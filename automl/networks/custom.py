@@ -13,7 +13,7 @@ from automl.spec.recipe import Shape
 
 def wrap(build: Callable[[tuple[int, ...], int], Any], shape: Shape) -> keras.Model:
     """`build(input_shape, outputs)` gets standardised images, or a table's features as one vector a row."""
-    inputs, features = standardised_pixels(shape) if shape.is_image else _table_features(shape)
+    inputs, features = _FEATURES[shape.kind](shape)
     own = build(tuple(features.shape[1:]), shape.outputs)
     if not isinstance(own, keras.Model):
         raise InputError(f"build() returned {type(own).__name__}. Return a keras.Model.")
@@ -45,3 +45,6 @@ def _gives_probabilities(model: keras.Model) -> bool:
         return _gives_probabilities(last)
     squashing = (keras.activations.softmax, keras.activations.sigmoid)
     return type(last).__name__ in ("Softmax", "Sigmoid") or getattr(last, "activation", None) in squashing
+
+
+_FEATURES = {"rows": _table_features, "pixels": standardised_pixels}

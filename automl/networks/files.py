@@ -14,13 +14,15 @@ _OUR_LAYERS = {keras.saving.get_registered_name(layer) for layer in (layers.Tabl
 
 def to_bytes(model: keras.Model) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "model.keras"))
+        path = Path(folder, "model.keras")
+        model.save(path)
         return path.read_bytes()
 
 
 def from_bytes(content: bytes) -> keras.Model:
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "model.keras")).write_bytes(content)
+        path = Path(folder, "model.keras")
+        path.write_bytes(content)
         return load(path)
 
 

@@ -11,15 +11,18 @@ from typing import Any
 import numpy as np
 from pydantic import Field, ValidationError
 
-from automl.data.encoding import layout
+from automl import migrations
+from automl.data.inputs import INPUTS
 from automl.errors import AutoMLError, InputError, some
 from automl.networks import files
+from automl.networks.heads import HEADS
 from automl.networks.runtime import keras, tf
 from automl.predictor.predictor import Predictor
-from automl.spec.encoding import ImageEncoding, TableEncoding, Target
-from automl.spec.frozen import FORMATS, Frozen, check_format
+from automl.spec.encoding import Encoding, Target
+from automl.spec.frozen import Frozen
 
 MANIFEST, CARD, SERVING = "model.json", "README.md", "savedmodel"
+_VERSION_KEY = "automl_export"
 
 
 class ExportedModel(Frozen):
@@ -28,9 +31,8 @@ class ExportedModel(Frozen):
 
 
 class Manifest(Frozen):
-    automl_export: int = FORMATS["export"]
     metric: str
-    encoding: TableEncoding | ImageEncoding
+    encoding: Encoding
     target: Target
     models: tuple[ExportedModel, ...]
     threshold: float | None
@@ -67,7 +69,7 @@ def write_export(predictor: Predictor, folder: Path, card: str, serving: bool = 
     new, old = scratch / "new", scratch / "old"
     try:
         _write(predictor, new, card, serving)
-        probe = _probe(predictor.encoding)
+        probe = _made_up(predictor)
         np.savez(scratch / "probe.npz", inputs=probe, predictions=predictor.predict_encoded(probe))
         checked = subprocess.run([sys.executable, "-P", "-m", __name__, scratch], capture_output=True, text=True)
         if checked.returncode:
@@ -89,48 +91,35 @@ def _write(predictor: Predictor, folder: Path, card: str, serving: bool) -> None
     for model, entry in zip(predictor.models, listed, strict=True):
         model.save(folder / entry.file)
     shared = {name: getattr(predictor, name) for name in ("metric", "encoding", "target", "threshold")}
-    (folder / MANIFEST).write_text(Manifest(models=listed, **shared).model_dump_json(indent=1), "utf-8")
+    manifest = migrations.dumps("export", Manifest(models=listed, **shared), _VERSION_KEY, indent=1)
+    (folder / MANIFEST).write_text(manifest, "utf-8")
     (folder / CARD).write_text(card, "utf-8")
     if serving:
         _write_savedmodel(predictor, folder / SERVING / "1")
 
 
 def _write_savedmodel(predictor: Predictor, folder: Path) -> None:
-    target = predictor.target
+    head = HEADS[predictor.target.task]
 
     def serve(inputs: Any) -> dict[str, Any]:
-        outputs = predictor.outputs(inputs)
-        if target.classes:
-            return {"probabilities": tf.nn.softmax(outputs)}
-        numbers = outputs[:, 0] * target.spread + target.mean
-        return {"prediction": tf.maximum(numbers, 0) if target.never_negative else numbers}
+        return {head.predicts: head.link(predictor.outputs(inputs), predictor.target)}
 
     archive = keras.export.ExportArchive()
     for model in predictor.models:
         archive.track(model)
-    inputs = tf.TensorSpec((None, *_probe(predictor.encoding).shape[1:]), tf.float32, "inputs")
+    inputs = tf.TensorSpec((None, *_made_up(predictor).shape[1:]), tf.float32, "inputs")
     archive.add_endpoint("serving_default", serve, [inputs])
     archive.write_out(str(folder), verbose=False)
 
 
-def _probe(encoding: TableEncoding | ImageEncoding) -> np.ndarray:
-    """Made-up encoded inputs, so that checking an export needs no data."""
-    random = np.random.default_rng(0)
-    if isinstance(encoding, ImageEncoding):
-        return random.uniform(0, encoding.white or 1, (8, encoding.height, encoding.width, encoding.channels)).astype(
-            "f4"
-        )
-    numbers, flags, levels = layout(encoding)
-    blocks = [random.normal(size=(32, numbers)), random.integers(2, size=(32, flags)), random.random((32, len(levels)))]
-    return np.hstack([*blocks[:2], np.floor(blocks[2] * levels)]).astype(np.float32)
+def _made_up(predictor: Predictor) -> np.ndarray:
+    return INPUTS[predictor.encoding.kind].made_up(predictor.encoding)
 
 
 def _read_manifest(folder: Path) -> Manifest:
     try:
-        values = json.loads((folder / MANIFEST).read_text("utf-8"))
-        check_format("export", values["automl_export"])
-        return Manifest(**values)
-    except (OSError, UnicodeError, json.JSONDecodeError, ValidationError, KeyError, TypeError):
+        return migrations.loads("export", Manifest, (folder / MANIFEST).read_text("utf-8"), _VERSION_KEY)
+    except (OSError, UnicodeError, json.JSONDecodeError, ValidationError, KeyError, TypeError, AttributeError):
         raise InputError(
             f"{folder} is not an export: it has no valid {MANIFEST}. Make one with automl export."
         ) from None
@@ -139,7 +128,8 @@ def _read_manifest(folder: Path) -> Manifest:
 def _verify(scratch: Path) -> None:
     probe, predictor = np.load(scratch / "probe.npz"), load_export(scratch / "new")
     found = [predictor.predict_encoded(probe["inputs"])]
-    if (serving := scratch / "new" / SERVING / "1").exists():
+    serving = scratch / "new" / SERVING / "1"
+    if serving.exists():
         served = tf.saved_model.load(str(serving))
         found += served.signatures["serving_default"](inputs=probe["inputs"]).values()
     for predictions in found:

@@ -4,22 +4,25 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from automl.data.dataset import TestSet
 from automl.data.footers import footer_rows
-from automl.data.target import Answers, encode_answers, read_answers
+from automl.data.inputs import INPUTS
+from automl.data.inputs.kind import NewInput
+from automl.data.targets import encode_answers, read_answers
+from automl.data.targets.answers import Answers
 from automl.errors import InputError, some
 from automl.networks.build import is_stacked
 from automl.networks.runtime import keras
-from automl.predictor.inputs import Inputs, read_inputs
-from automl.predictor.scoring import score_rows
-from automl.spec.encoding import ImageEncoding, TableEncoding, Target
+from automl.scoring.decisions import decide
+from automl.scoring.evaluation import evaluate
+from automl.scoring.tasks import predictions_of
+from automl.spec.encoding import Encoding, Target
 from automl.spec.result import Scores
-from automl.training import metrics
 
 _BATCH_VALUES = 2**18
 _LABEL_TYPES: dict[str, Callable[[str], Any]] = {"str": str, "int": int, "float": float, "bool": lambda x: x == "True"}
@@ -33,7 +36,7 @@ def _warn(note: str) -> None:
 class Predictor:
     """Takes a DataFrame, an array or a path. The outputs of `models` are summed with `weights`."""
 
-    encoding: TableEncoding | ImageEncoding
+    encoding: Encoding
     target: Target
     metric: str
     models: tuple[keras.Model, ...]
@@ -52,7 +55,7 @@ class Predictor:
         return self._decided(self.predict_encoded(self._read_whole(data)), self.classes)
 
     def predict_proba(self, data: Any) -> np.ndarray:
-        if self.target.task == "regression":
+        if not self.target.classes:
             raise InputError(f"This model predicts the number {self.target.name!r}, so it has no probabilities.")
         return self.predict_encoded(self._read_whole(data))
 
@@ -72,11 +75,12 @@ class Predictor:
         """Score labelled data: a table with the target column, or a folder per class."""
         inputs, target = self._read(data, encoding), self.target
         if inputs.folder_labels is not None and target.classes:
-            answers = Answers("classification", np.array(inputs.folder_labels, object))
+            labels = np.array(inputs.folder_labels, object)
+            answers = Answers(labels, labels != "", target)
         else:
             name = inputs.table.column(target.name, "Scoring needs the answers.")
-            answers = read_answers(inputs.table, name, target.task, target.cut, known=target.classes)
-            answers = answers.without(footer_rows(inputs.table, name, answers))
+            answers = read_answers(inputs.table, name, target)
+            answers = answers._replace(present=answers.present & ~footer_rows(inputs.table, name, answers))
         answers = answers.rows(inputs.readable)
         present = answers.present
         if not present.any():
@@ -84,14 +88,14 @@ class Predictor:
         if not present.all():
             self.on_note(f"Left out {(~present).sum():,} rows that have no {target.name!r} or hold totals.")
         codes = encode_answers(target, answers.rows(present))
-        if target.classes and (unseen := codes >= target.outputs).any():
-            labels = some(pd.unique(answers.values[present][unseen]))
-            finding = f"{unseen.sum():,} rows have classes that the model never saw ({labels})"
+        unseen = ~target.knows(codes)
+        if unseen.any():
+            examples = some(pd.unique(answers.values[present][unseen]))
+            finding = f"{unseen.sum():,} rows have classes that the model never saw ({examples})"
             if unseen.mean() > 0.5:
                 raise InputError(f"{finding}. It knows {some(target.classes, 8)}: write the labels as those.")
             self.on_note(f"{finding}, and count as errors.")
-        rows = TestSet(inputs.encoded[present], codes)
-        return score_rows(rows, self.predict_encoded(rows.inputs), target, self.metric, self.threshold)
+        return evaluate(self.metric, codes, self.predict_encoded(inputs.encoded[present]), target, self.threshold)
 
     def predict_encoded(self, encoded: np.ndarray) -> np.ndarray:
         """Probabilities or numbers for rows that are already encoded."""
@@ -99,7 +103,7 @@ class Predictor:
         outputs = np.zeros((len(encoded), self.target.outputs), np.float32)
         for start in range(0, len(encoded), size):
             outputs[start : start + size] = self.outputs(np.asarray(encoded[start : start + size], np.float32))
-        return metrics.predictions_of(outputs, self.target)
+        return predictions_of(outputs, self.target)
 
     def outputs(self, batch: Any) -> Any:
         """The weighted sum of the models' outputs, each averaged over its folds. Works on tensors too."""
@@ -112,8 +116,9 @@ class Predictor:
 
         return sum(weight * of(model) for model, weight in zip(self.models, self.weights, strict=True))
 
-    def _read(self, data: Any, encoding: str | None = None) -> Inputs:
-        inputs = read_inputs(data, self.encoding, encoding)
+    def _read(self, data: Any, encoding: str | None = None) -> NewInput:
+        given = Path(data).expanduser() if isinstance(data, str | Path) else data
+        inputs = INPUTS[self.encoding.kind].read_new(self.encoding, given, encoding)
         for note in inputs.notes:
             self.on_note(note)
         return inputs
@@ -125,4 +130,4 @@ class Predictor:
         return inputs.encoded
 
     def _decided(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return labels[metrics.decide(predictions, self.target, self.threshold)] if len(labels) else predictions
+        return labels[decide(predictions, self.target, self.threshold)] if len(labels) else predictions

@@ -1,1 +1,1 @@
-"""Explain a stored study to people: sentences, figures, the HTML page and the model card."""
+"""Explain a stored study to people: sentences, figures, the HTML page, the model card and the dashboard."""

@@ -1,12 +1,17 @@
 """The model card of an export."""
 
-from automl.data.encoding import positions
+from collections.abc import Callable
+from typing import Any
+
 from automl.predictor.predictor import Predictor
 from automl.report import facts
+from automl.report.columns import column_rows
 from automl.report.facts import markdown
-from automl.search.summary import Summary
-from automl.spec.encoding import ImageEncoding
+from automl.spec.encoding import ImageEncoding, TableEncoding
+from automl.spec.layout import Layout
 from automl.spec.result import Blend, number
+from automl.store.records import Record
+from automl.study.summary import Summary
 
 _USE = """```python
 import automl
@@ -33,7 +38,7 @@ In `model.json`, each entry of `encoding.columns` gives its column's values in t
 def model_card(study: Summary, predictor: Predictor, blend: Blend, refitted: bool, serving: bool) -> str:
     definition, result, metric = study.definition, study.result, study.definition.metric
     size = sum(model.count_params() for model in predictor.models)
-    networks = [f"trial {m.trial} ({study.trials[m.trial].user_attrs.get('architecture')})" for m in blend.members]
+    networks = [f"trial {m.trial} ({Record.of(study.trials[m.trial]).architecture})" for m in blend.members]
     if result and result.blend == blend:
         scores = [f"Test {facts.score_phrase(result.test, metric)}", *study.remarks()]
     else:
@@ -50,7 +55,7 @@ def model_card(study: Summary, predictor: Predictor, blend: Blend, refitted: boo
         "## Use",
         _USE,
     ]
-    if columns := facts.columns(definition.data):
+    if columns := column_rows(definition.data):
         rows = ["| " + " | ".join(map(markdown, row)) + " |" for row in columns]
         parts += [
             "## Columns",
@@ -58,20 +63,27 @@ def model_card(study: Summary, predictor: Predictor, blend: Blend, refitted: boo
         ]
     if definition.data.notes:
         parts += ["## Notes on the data", *map(markdown, definition.data.notes)]
-    return "\n\n".join(parts + (_serving(predictor) if serving else [])) + "\n"
+    if serving:
+        parts += _serving(predictor)
+    return "\n\n".join(parts) + "\n"
 
 
 def _serving(predictor: Predictor) -> list[str]:
-    encoding = predictor.encoding
     output = "`probabilities`, in the order of `target.classes`" if predictor.target.classes else "`prediction`"
-    if isinstance(encoding, ImageEncoding):
-        scale = f"from 0 to {encoding.white:g}" if encoding.white else "on the scale of the training arrays"
-        inputs = f"`inputs` is float32, (images, {encoding.height}, {encoding.width}, {encoding.channels}), {scale}."
-    else:
-        places = positions(encoding)
-        inputs = _TABLE_INPUT.format(
-            size=sum(map(len, places.values())),
-            clip=", and then `z / sqrt(1 + (z / 3)^2)`" * encoding.smooth_clip,
-            rows="\n".join(f"| {markdown(name)} | {', '.join(map(str, found))} |" for name, found in places.items()),
-        )
+    inputs = _SERVED_INPUTS[predictor.encoding.kind](predictor.encoding)
     return ["## TensorFlow Serving", f"Serve the folder `savedmodel`. Its default signature returns {output}.", inputs]
+
+
+def _served_rows(encoding: TableEncoding) -> str:
+    layout = Layout.of(encoding)
+    rows = [f"| {markdown(name)} | {', '.join(map(str, slots.positions))} |" for name, slots in layout.slots.items()]
+    clip = ", and then `z / sqrt(1 + (z / 3)^2)`" if encoding.smooth_clip else ""
+    return _TABLE_INPUT.format(size=layout.size, clip=clip, rows="\n".join(rows))
+
+
+def _served_pixels(encoding: ImageEncoding) -> str:
+    scale = f"from 0 to {encoding.white:g}" if encoding.white else "on the scale of the training arrays"
+    return f"`inputs` is float32, (images, {encoding.height}, {encoding.width}, {encoding.channels}), {scale}."
+
+
+_SERVED_INPUTS: dict[str, Callable[[Any], str]] = {"rows": _served_rows, "pixels": _served_pixels}

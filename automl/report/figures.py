@@ -11,9 +11,10 @@ import plotly.graph_objects as go
 from optuna.trial import FrozenTrial, TrialState
 
 from automl.report import facts
+from automl.scoring.metrics import METRICS
 from automl.search.mirror import scratch_study
-from automl.search.summary import Summary
-from automl.spec.choices import METRICS
+from automl.store.records import Record
+from automl.study.summary import Summary
 
 BLUE, GREY, ORANGE, GREEN = "#2563a8", "#9aa5b1", "#d9730d", "#2f8f5b"
 CLASSES_SHOWN = 26
@@ -77,8 +78,9 @@ def confusion(study: Summary) -> go.Figure | None:
 
 
 def by_threshold(study: Summary) -> go.Figure | None:
-    if not (study.result and (curves := study.result.by_threshold)):
+    if not (study.result and study.result.by_threshold):
         return None
+    curves = study.result.by_threshold
     colours = {"precision": BLUE, "recall": ORANGE, "f1": GREY}
     lines = [
         go.Scatter(x=curves["threshold"], y=curves[name], name=name, mode="lines", line_color=c)
@@ -94,8 +96,9 @@ def by_threshold(study: Summary) -> go.Figure | None:
 
 
 def residuals(study: Summary) -> go.Figure | None:
-    if not (study.result and (bands := study.result.residuals)):
+    if not (study.result and study.result.residuals):
         return None
+    bands = study.result.residuals
     x, edge = bands["predicted"], {"mode": "lines", "line_width": 0}
     traces = [
         go.Scatter(x=x, y=bands["high"], showlegend=False, name="90th percentile", **edge),
@@ -106,8 +109,9 @@ def residuals(study: Summary) -> go.Figure | None:
 
 
 def curves(study: Summary) -> go.Figure | None:
-    if not (study.result and (found := study.result.curves)):
+    if not (study.result and study.result.curves):
         return None
+    found = study.result.curves
     epochs, mode = (list(range(1, len(found["loss"]) + 1)), "lines+markers" if len(found["loss"]) < 30 else "lines")
     named = (("loss", "training", GREY), ("val_loss", "validation", BLUE))
     return figure(
@@ -141,7 +145,7 @@ def progress(study: Summary) -> go.Figure | None:
 def parameter_importance(study: Summary) -> go.Figure | None:
     if len(study.best) < _IMPORTANCE_TRIALS or len({trial.value for trial in study.best}) < 2:
         return None
-    copy = scratch_study(study.definition.direction)
+    copy = scratch_study(METRICS[study.definition.metric].direction)
     copy.add_trials(study.best[:: 1 + len(study.best) // 500])
     shared = optuna.search_space.intersection_search_space(copy.get_trials(deepcopy=False))
     varied = [name for name in shared if len({trial.params[name] for trial in study.best}) > 1]
@@ -170,16 +174,14 @@ def width_by_activation(study: Summary) -> go.Figure | None:
 def size(study: Summary) -> go.Figure | None:
     if not study.best:
         return None
-    front = _points(
-        study.front, [trial.user_attrs["parameters"] for trial in study.front], "best for their size", ORANGE
-    )
-    others = _points(study.best, [trial.user_attrs.get("parameters") for trial in study.best], "complete", BLUE)
+    front = _points(study.front, [Record.of(trial).parameters for trial in study.front], "best for their size", ORANGE)
+    others = _points(study.best, [Record.of(trial).parameters for trial in study.best], "complete", BLUE)
     traces = [others, front.update(mode="lines+markers", line={"shape": "hv", "color": ORANGE})]
     return _scores_figure(study, traces, "parameters", xaxis={"type": "log", "tickformat": "~s"})
 
 
 def _points(trials: list[FrozenTrial], x: list[Any], name: str, colour: str) -> go.Scatter:
-    hover = [f"trial {trial.number}: {label(trial.user_attrs.get('architecture', ''))}" for trial in trials]
+    hover = [f"trial {trial.number}: {label(Record.of(trial).architecture or '')}" for trial in trials]
     return go.Scatter(
         x=x, y=[t.value for t in trials], text=hover, name=name, mode="markers", marker={"color": colour, "size": 8}
     )

@@ -1,1 +1,1 @@
-"""Create or resume a study, run its trials within a budget, and choose its final model."""
+"""Choose trials and run one: the space, the recipes, the planner and pruning."""

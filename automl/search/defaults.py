@@ -4,6 +4,11 @@ They depend only on the kind and the size of the data. A study stores its space,
 does not change a study that exists.
 """
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from automl.spec.choices import InputName, ModelKind
 from automl.spec.definition import DataDefinition
 from automl.spec.recipe import Params
 from automl.spec.space import Range, Space
@@ -47,36 +52,41 @@ _TABLES: Space = {
 }
 
 
-def space(data: DataDefinition, model: str) -> Space:
-    chosen = _COMMON | {"epochs": Range(low=1, high=max(60, 16 * _usual_epochs(data)), log=True)}
-    if data.shape.is_image:
-        chosen |= {
-            "beta_2": (0.99,),
-            "label_smoothing": Range(low=0.0, high=0.2),
-            "shift": Range(low=0, high=max(1, max(data.shape.inputs[:2]) // 8)),
-            "rotation": (0.0, 8.0, 15.0),
-            "flip": (False, True),
-        }
-        chosen |= _CONVOLUTIONS if model == "conv" else {}
-    else:
-        chosen |= _TABLES | ({"integer_categories": (False, True)} if data.shape.integer_codes else {})
-    if data.target.task == "regression":
+def space(data: DataDefinition, model: ModelKind) -> Space:
+    epochs = Range(low=1, high=max(60, 16 * _usual_epochs(data)), log=True)
+    chosen = {**_COMMON, "epochs": epochs, **_DEFAULTS[data.shape.kind, model].space(data)}
+    if not data.target.classes:
         del chosen["label_smoothing"]
     return chosen
 
 
-def recipes(data: DataDefinition, model: str) -> list[Params]:
+def recipes(data: DataDefinition, model: ModelKind) -> list[Params]:
     """`width` stands for every layer's. What a recipe leaves out is off."""
-    usual = _usual_epochs(data)
-    common: Params = {"activation": "relu", "schedule": "linear"}
-    if data.shape.is_image:
-        common |= {"label_smoothing": 0.1, "weight_decay": 0.05, "batch_size": 32 if data.rows < 5000 else 128}
-        listed = _conv_recipes(data) if model == "conv" else _dense_recipes(data)
-    else:
-        listed = _table_recipes(
-            64 if data.rows < 2500 else 128 if data.rows < 7500 else 256 if data.rows < 2e5 else 512
-        )
-    return [common | recipe | {"epochs": max(1, round(length * usual))} for length, recipe in listed]
+    usual, listed = _usual_epochs(data), _DEFAULTS[data.shape.kind, model].recipes(data)
+    common = {"activation": "relu", "schedule": "linear"}
+    return [{**common, **recipe, "epochs": max(1, round(length * usual))} for length, recipe in listed]
+
+
+def _table_space(data: DataDefinition) -> Space:
+    return {**_TABLES, "integer_categories": (False, True)} if data.shape.integer_codes else _TABLES
+
+
+def _image_space(data: DataDefinition) -> Space:
+    return {
+        "beta_2": (0.99,),
+        "label_smoothing": Range(low=0.0, high=0.2),
+        "shift": Range(low=0, high=max(1, max(data.shape.inputs[:2]) // 8)),
+        "rotation": (0.0, 8.0, 15.0),
+        "flip": (False, True),
+    }
+
+
+def _conv_space(data: DataDefinition) -> Space:
+    return {**_image_space(data), **_CONVOLUTIONS}
+
+
+def _image_training(data: DataDefinition) -> Params:
+    return {"label_smoothing": 0.1, "weight_decay": 0.05, "batch_size": 32 if data.rows < 5000 else 128}
 
 
 def _usual_epochs(data: DataDefinition) -> int:
@@ -86,9 +96,10 @@ def _usual_epochs(data: DataDefinition) -> int:
 
 def _dense_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     shift = round(min(data.shape.inputs[:2]) / 30)
-    large = {"learning_rate": 2e-3, "batch_size": 64 if data.rows < 5000 else 256}
+    small = _image_training(data) | {"learning_rate": 2e-3}
+    large = small | {"batch_size": 64 if data.rows < 5000 else 256}
     return [
-        (0.6, {"depth": 2, "width": 256, "learning_rate": 2e-3, "shift": shift}),
+        (0.6, small | {"depth": 2, "width": 256, "shift": shift}),
         (3, large | {"depth": 2, "width": 512, "shift": shift}),
         (3, large | {"depth": 3, "width": 256, "width_0": 512, "activation": "silu", "shift": max(1, 2 * shift)}),
         (3, large | {"depth": 2, "width": 512, "dropout": 0.2}),
@@ -97,11 +108,17 @@ def _dense_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
 
 def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     side = max(data.shape.inputs[:2])
-    blocks, shift = 2 if side <= 32 else 3 if side <= 64 else 4, max(1, side // 24)
+    blocks = next(count for most, count in ((32, 2), (64, 3), (math.inf, 4)) if side <= most)
+    shift = max(1, side // 24)
     head = {"depth": 1, "width": 128 if data.target.outputs <= 50 else 512, "learning_rate": 4e-3, "batch_norm": True}
 
     def filters(*counts: int) -> Params:
-        return head | {"blocks": blocks} | {f"filters_{index}": count for index, count in enumerate(counts)}
+        return (
+            _image_training(data)
+            | head
+            | {"blocks": blocks}
+            | {f"filters_{index}": count for index, count in enumerate(counts)}
+        )
 
     small, medium = filters(16, 32, 64, 96, 128, 128), filters(32, 64, 96, 128, 192, 192)
     return [
@@ -112,8 +129,9 @@ def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     ]
 
 
-def _table_recipes(batch: int) -> list[tuple[float, Params]]:
+def _table_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     """They differ on purpose: an ensemble needs a choice, and only the well regularised gain from longer runs."""
+    batch = next(size for fewer, size in ((2500, 64), (7500, 128), (2e5, 256), (math.inf, 512)) if data.rows < fewer)
 
     def recipe(depth: int, rate: float, decay: float, embedding: str, **more: object) -> Params:
         usual = {"depth": depth, "width": 128, "batch_size": batch, "averaging": 0.15}
@@ -129,3 +147,15 @@ def _table_recipes(batch: int) -> list[tuple[float, Params]]:
         (1.5, recipe(2, 2e-2, 2.0, "piecewise", bins=16, input_dropout=0.1)),
         (1.5, recipe(3, 2.5e-2, 0.3, "periodic", frequency=3.0, activation="silu")),
     ]
+
+
+class _Defaults(NamedTuple):
+    space: Callable[[DataDefinition], Space]  # where it differs from the common one
+    recipes: Callable[[DataDefinition], list[tuple[float, Params]]]  # each with its length, in usual runs
+
+
+_DEFAULTS: dict[tuple[InputName, ModelKind], _Defaults] = {
+    ("rows", "dense"): _Defaults(_table_space, _table_recipes),
+    ("pixels", "dense"): _Defaults(_image_space, _dense_recipes),
+    ("pixels", "conv"): _Defaults(_conv_space, _conv_recipes),
+}

@@ -1,6 +1,7 @@
 """All that a worker needs. It travels through a pipe or Dask, and never on a command line."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from automl.data.dataset import Dataset
@@ -28,5 +29,5 @@ class Job:
     def seconds_left(self) -> float:
         return float("inf") if self.deadline is None else self.deadline - time.time()
 
-    def open_study(self) -> StoredStudy:
-        return get_study(Database(self.address, self.timing), self.name)
+    def open_study(self, is_stopping: Callable[[], bool] = lambda: False) -> StoredStudy:
+        return get_study(Database(self.address, self.timing, is_stopping), self.name)

@@ -12,8 +12,8 @@ import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
+from automl.scoring.metrics import METRICS, as_loss
 from automl.search.pruners import PRUNERS
-from automl.spec.choices import as_loss
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 
@@ -70,7 +70,7 @@ def sampling_trial(
         sampler = optuna.samplers.TPESampler(n_startup_trials=_STARTUP_TRIALS, seed=seed, group=True)
     others = _looked_at(trials, definition.metric)
     chosen = optuna.samplers.RandomSampler(seed) if at_random else sampler
-    study = scratch_study(definition.direction, _Mirror(lambda: others, len(trials)), sampler=chosen)
+    study = scratch_study(METRICS[definition.metric].direction, _Mirror(lambda: others, len(trials)), sampler=chosen)
     study.enqueue_trial(fixed | (made.params if made else {}))
     return study.ask(made.distributions if made else None)
 
@@ -84,7 +84,7 @@ def pruning_trial(
         return [trial for trial in _looked_at(trials(), definition.metric) if trial.number != own.number]
 
     study = scratch_study(
-        definition.direction, _Mirror(others, own.number), pruner=PRUNERS[definition.settings.pruner]()
+        METRICS[definition.metric].direction, _Mirror(others, own.number), pruner=PRUNERS[definition.settings.pruner]()
     )
     reported = {"intermediate_values": own.intermediate_values, "system_attrs": own.system_attrs}
     study.add_trial(optuna.trial.create_trial(state=TrialState.RUNNING, **reported))  # type: ignore[arg-type]

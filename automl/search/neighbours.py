@@ -37,6 +37,9 @@ def within_reach(params: Params, leader: Params, space: Space) -> Params:
     moved = {}
     for name, value in params.items():
         usual = leader.get(name, leader.get(f"{family(name)}_0"))
-        if usual and family(name) in _WITHIN_REACH and isinstance(dimension := dimension_of(space, name), Range):
+        if not usual or family(name) not in _WITHIN_REACH:
+            continue
+        dimension = dimension_of(space, name)
+        if isinstance(dimension, Range):
             moved[name] = type(value)(nearest(dimension, min(max(value, usual / _REACH), usual * _REACH)))
     return params | moved

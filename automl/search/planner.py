@@ -16,11 +16,14 @@ from automl.search.pace import Pace
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 from automl.spec.space import family, nearest
-from automl.store.leases import ORIGIN, Proposal
+from automl.store.leases import Proposal
+from automl.store.records import SAMPLED, Origin, Record, Source, origin_of
 
 _RECIPE_SHARE, _SAMPLE_SHARE = 0.25, 0.12  # of the command's time, at most, for one trial
 _SAMPLE_SECONDS = 60  # when there is no timeout, unless the second recipe takes longer
 _LEAST_EPOCHS = 0.2  # of those wanted. A trial that is cut shorter cannot compete
+
+_AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED)  # never narrowed
 
 _FREE_EVERY = 5  # trials, at which TPE chooses every parameter
 _TPE_ATTEMPTS, _NEAR_ATTEMPTS, _ATTEMPTS = 6, 30, 150  # each kind gives way to a cheaper or a wider one
@@ -34,8 +37,10 @@ _STILL_IMPROVING = 0.75  # the best epoch came this late in the schedule
 class Planner:
     def __init__(self, definition: Definition, job: Job) -> None:
         self.definition, self.job = definition, job
-        self._recipes = defaults.recipes(definition.data, definition.model)[: 1 if definition.custom_build else None]
-        self._usual = space.fitted(definition, self._recipes[:2][-1])  # the first is kept short, for an early model
+        recipes = defaults.recipes(definition.data, definition.model)
+        self._recipes = recipes[:1] if definition.custom_build else recipes
+        typical = self._recipes[1] if len(self._recipes) > 1 else self._recipes[0]  # the first is kept short
+        self._usual = space.fitted(definition, typical)
         self._cells = space.grid_cells(definition) if definition.settings.sampler == "grid" else None
         self.pace = Pace(definition, job)
 
@@ -43,7 +48,7 @@ class Planner:
         """A trial that the study has not had, or None when there is none that fits the time left."""
         # A failure of an earlier command does not count as a visit: its cause may be gone.
         counted = [t for t in trials if t.state != TrialState.FAIL or t.number >= self.job.earlier_trials]
-        origins = {trial.system_attrs.get(ORIGIN) for trial in counted}
+        origins = {origin_of(trial) for trial in counted}
         known = {frozenset(trial.params.items()) for trial in counted}
         for proposal in self._candidates(trials, origins):
             if proposal and frozenset(proposal.params.items()) not in known:
@@ -54,7 +59,7 @@ class Planner:
         self,
         trials: Sequence[FrozenTrial],
         fixed: Params,
-        origin: str = "",
+        origin: Origin = SAMPLED,
         attempt: int = 0,
         near: Params | None = None,
     ) -> Proposal | None:
@@ -77,31 +82,32 @@ class Planner:
         ours = {name: value for name, value in trial.params.items() if made is None or name not in made.params}
         params = trial.params | neighbours.within_reach(ours, near or {}, definition.space)
         if made is None:
-            params = params if origin.startswith(("cell", "queued")) else self._within_size(params)
+            params = params if origin.source in _AS_GIVEN else self._within_size(params)
             size = self._size(params)
         if size > limit:
             return None
-        attrs = {"architecture": definition.recipe(params).architecture(), "parameters": size}
-        return Proposal(params, trial.distributions, origin, attrs)
+        return Proposal(params, trial.distributions, Record(origin, definition.recipe(params).architecture(), size))
 
-    def _candidates(self, trials: Sequence[FrozenTrial], origins: set[str | None]) -> Iterator[Proposal | None]:
-        def unvisited(kind: str, points: Sequence[Params]) -> Iterator[Proposal]:
+    def _candidates(self, trials: Sequence[FrozenTrial], origins: set[Origin]) -> Iterator[Proposal | None]:
+        def unvisited(source: Source, points: Sequence[Params]) -> Iterator[Proposal]:
             for number, point in enumerate(points, 1):
-                if (origin := f"{kind} {number}") not in origins:
+                origin = Origin(source, number)
+                if origin not in origins:
                     yield from filter(None, [self.complete(trials, space.fitted(self.definition, point), origin)])
 
-        yield from unvisited("queued", [_over(self._recipes[0], entry) for entry in self.definition.settings.queue])
+        queue = [_over(self._recipes[0], entry) for entry in self.definition.settings.queue]
+        yield from unvisited(Source.QUEUED, queue)
         if self._cells is not None:
-            yield from unvisited("cell", self._cells)
+            yield from unvisited(Source.CELL, self._cells)
             return
         leaders = mirror.ranked(trials, self.definition.metric)
         if self.job.seconds and self.job.seconds_left() < (1 - _LONGER_FROM) * self.job.seconds:
             yield from self._longer(_not_longer(leaders), origins)
-        for proposal in unvisited("recipe", self._recipes):
-            # Until a trial has completed, a short one or an interrupted one is better than none.
-            yield self._in_time(proposal, _RECIPE_SHARE, _LEAST_EPOCHS) or (
-                None if leaders else self._shortest(proposal)
-            )
+        for proposal in unvisited(Source.RECIPE, self._recipes):
+            if timely := self._in_time(proposal, _RECIPE_SHARE, _LEAST_EPOCHS):
+                yield timely
+            elif not leaders:  # until a trial has completed, a short one or an interrupted one is better than none
+                yield self._shortest(proposal)
         yield from self._sampled(trials, _not_longer(leaders))
 
     def _sampled(self, trials: Sequence[FrozenTrial], leaders: Sequence[FrozenTrial]) -> Iterator[Proposal | None]:
@@ -130,24 +136,27 @@ class Planner:
         epochs = nearest(self.definition.space["epochs"], max(leader["epochs"], epochs))
         return neighbours.anchors(leader | {"epochs": epochs}, count % _FREE_EVERY == 0, random)
 
-    def _longer(self, leaders: Sequence[FrozenTrial], origins: set[str | None]) -> Iterator[Proposal]:
+    def _longer(self, leaders: Sequence[FrozenTrial], origins: set[Origin]) -> Iterator[Proposal]:
         """The best trials again, with as many epochs as the time allows, if they were still improving."""
-        best = leaders[:_LONGER_AMONG]
-        improving = [t for t in best if t.user_attrs["best_epoch"] >= _STILL_IMPROVING * t.params["epochs"]]
-        for leader in improving[:_LONGER_RUNS]:
-            attrs, epochs, origin = leader.user_attrs, leader.params["epochs"], f"longer {leader.number}"
-            affordable = int(self.pace.usable_seconds() * attrs["epochs_trained"] / attrs["seconds"])
+        improving = []
+        for trial in leaders[:_LONGER_AMONG]:
+            effort = Record.of(trial).effort
+            if effort and effort.best_epoch >= _STILL_IMPROVING * trial.params["epochs"]:
+                improving.append((trial, effort))
+        for leader, effort in improving[:_LONGER_RUNS]:
+            epochs, origin, own = leader.params["epochs"], Origin(Source.LONGER, leader.number), Record.of(leader)
+            affordable = int(self.pace.usable_seconds() * effort.epochs_trained / effort.seconds)
             longer = nearest(self.definition.space["epochs"], min(affordable, _LONGER_AT_MOST * epochs))
             if origin not in origins and _LONGER_AT_LEAST * epochs <= longer <= affordable:
-                described = {name: attrs[name] for name in ("architecture", "parameters")}
-                yield Proposal(leader.params | {"epochs": longer}, leader.distributions, origin, described)
+                record = Record(origin, own.architecture, own.parameters)
+                yield Proposal(leader.params | {"epochs": longer}, leader.distributions, record)
 
     def _in_time(self, proposal: Proposal, share: float, least: float) -> Proposal | None:
         """The proposal with no more epochs than its share of the time allows, if that leaves `least` of them."""
         wanted = proposal.params["epochs"]
         if self.job.seconds:
             affordable = self.pace.epochs_within(proposal.params, max(share * self.job.seconds, 2))
-        elif proposal.origin:
+        elif proposal.record.origin != SAMPLED:
             return proposal
         else:  # by the guess alone, so that a seed gives the same trials on any machine
             seconds = max(_SAMPLE_SECONDS, 2 * self._usual["epochs"] * self.pace.guess(self._usual))
@@ -162,8 +171,10 @@ class Planner:
     def _within_size(self, params: Params) -> Params:
         """Narrowed until it keeps to `--max-parameters`, or can get no narrower."""
         while self._size(params) > (self.definition.settings.max_parameters or math.inf):
-            if params == (params := space.narrowed(self.definition, params)):
+            narrower = space.narrowed(self.definition, params)
+            if narrower == params:
                 break
+            params = narrower
         return params
 
     def _size(self, params: Params) -> int:
@@ -180,4 +191,4 @@ def _over(recipe: Params, entry: Params) -> Params:
 
 
 def _not_longer(trials: Sequence[FrozenTrial]) -> list[FrozenTrial]:
-    return [trial for trial in trials if not trial.system_attrs.get(ORIGIN, "").startswith("longer")]
+    return [trial for trial in trials if origin_of(trial).source is not Source.LONGER]

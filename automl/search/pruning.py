@@ -6,9 +6,12 @@ import optuna
 
 from automl.networks.runtime import keras
 from automl.search import mirror
-from automl.store.leases import ORIGIN, Lease
+from automl.store.leases import Lease
+from automl.store.records import Source, origin_of
 
 _EVERY = 10  # percent
+# What was asked for by name, or is known to be good, runs to its end and sets the bar for the rest.
+_PROTECTED = (Source.QUEUED, Source.ENQUEUED, Source.RECIPE, Source.LONGER)
 
 
 class Pruning(keras.callbacks.Callback):
@@ -32,7 +35,8 @@ class Pruning(keras.callbacks.Callback):
         before, step = (100 * done // self.epochs // _EVERY * _EVERY for done in (epoch, epoch + 1))
         if step == before or step in self.trial.storage.get_trial(self.trial._trial_id).intermediate_values:
             return  # the second case: a resumed trial repeats what it reported after its checkpoint
-        self.trial.report(value := logs[f"val_{self.metric}"], step)
+        value = logs[f"val_{self.metric}"]
+        self.trial.report(value, step)
         hopeless = self.trial.should_prune()
         self.record(step, value)
         if hopeless and not self.protected and step < 100 and not self.model.stop_training:
@@ -48,6 +52,4 @@ def stored_pruning(lease: Lease, epochs: int) -> Pruning:
         marks = trial.storage.get_trial(trial._trial_id).system_attrs  # the rungs of successive halving
         lease.report(step, value, {key: mark for key, mark in marks.items() if key not in lease.trial.system_attrs})
 
-    # What was asked for by name, or is known to be good, runs to its end and sets the bar for the rest.
-    protected = lease.trial.system_attrs.get(ORIGIN, "").startswith(("queued", "recipe", "longer"))
-    return Pruning(trial, definition.metric, epochs, protected, record)
+    return Pruning(trial, definition.metric, epochs, origin_of(lease.trial).source in _PROTECTED, record)

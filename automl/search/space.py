@@ -8,9 +8,10 @@ import optuna
 
 from automl.errors import InputError, some
 from automl.search import defaults
+from automl.spec.choices import ModelKind
 from automl.spec.definition import DataDefinition, Definition
-from automl.spec.options import Settings
 from automl.spec.recipe import REPEATED, Params, Recipe
+from automl.spec.settings import Settings
 from automl.spec.space import PARAMETERS, Range, Space, dimension_of, family, nearest
 
 MAX_CELLS = 20_000
@@ -34,18 +35,18 @@ _ARCHITECTURE = (
 _NEEDS = {"frequency": ("embedding", "periodic"), "bins": ("embedding", "piecewise")}
 
 
-def resolve_space(settings: Settings, data: DataDefinition, model: str, custom_build: bool) -> Space:
+def resolve_space(settings: Settings, data: DataDefinition, model: ModelKind, custom_build: bool) -> Space:
     """The default space for this kind of data, with the study's own entries in place."""
     space = dict(defaults.space(data, model))
-    for name in _ARCHITECTURE if custom_build else ():
-        space.pop(name, None)
+    if custom_build:
+        space = {name: dimension for name, dimension in space.items() if name not in _ARCHITECTURE}
     if custom_build and "averaging" in space:  # the user's batch statistics would not match averaged weights
         space["averaging"] = (0.0,)
     if foreign := [name for name in settings.space if family(name) not in space]:
         raise InputError(
             f"This study has no use for {some(foreign)} in its space, only for {some(space, 30)}. Remove it."
         )
-    if settings.training == "plain":
+    if settings.is_plain:
         space |= {name: (getattr(Recipe(), name),) for name in defaults.OFF_WHEN_PLAIN if name in space}
     if settings.sampler == "grid":  # a grid spans only what the study lists
         _check_grid(settings, custom_build)
@@ -99,7 +100,8 @@ def grid_cells(definition: Definition) -> list[Params]:
             yield params
             return
         dimension = dimension_of(definition.space, name)
-        for value in range(int(dimension.low), int(dimension.high) + 1) if isinstance(dimension, Range) else dimension:
+        values = range(int(dimension.low), int(dimension.high) + 1) if isinstance(dimension, Range) else dimension
+        for value in values:
             yield from complete(params | {name: value})
 
     cells = list(itertools.islice(complete({}), MAX_CELLS + 1))
@@ -125,8 +127,9 @@ def _next_name(definition: Definition, params: Params) -> str | None:
 
 
 def _wanted(values: Mapping[str, Any], name: str) -> Any:
-    if name in values or family(name) in values:
-        return values[name if name in values else family(name)]
+    for key in (name, family(name)):
+        if key in values:
+            return values[key]
     return getattr(Recipe(), name)
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import optuna
 from optuna.trial import TrialState
@@ -12,15 +11,16 @@ from automl.data.dataset import Dataset
 from automl.networks import files
 from automl.networks.build import build
 from automl.networks.runtime import keras
+from automl.scoring.metrics import as_loss
 from automl.search.job import Job
 from automl.search.mirror import derived_seed
 from automl.search.pruning import stored_pruning
 from automl.search.user_code import UserCode
-from automl.spec.choices import as_loss
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 from automl.store import artifacts
 from automl.store.leases import Lease, Model
+from automl.store.records import Effort, Record
 from automl.training.checkpoint import Checkpoint, restore
 from automl.training.compiled import has_fast_bfloat16
 from automl.training.loop import Diverged, EarlyStopping, Progress, Training
@@ -45,9 +45,10 @@ def run_trial(job: Job, lease: Lease, params: Params, told_to_stop: Callable[[],
     try:
         training.run(callbacks)
     except optuna.TrialPruned:
-        lease.finish(TrialState.PRUNED, training.progress.curves[f"val_{training.metric}"][-1], _effort(training))
+        latest = training.progress.curves[f"val_{training.metric}"][-1]
+        lease.finish(TrialState.PRUNED, latest, Record(effort=_effort(training)))
     except Diverged:  # pruned, not failed, so that the sampler learns to keep away
-        lease.finish(TrialState.PRUNED, None, _effort(training) | {"diverged": True})
+        lease.finish(TrialState.PRUNED, None, Record(effort=_effort(training), diverged=True))
     else:
         _record(lease, training)
     return training.progress
@@ -63,26 +64,27 @@ def start_training(
         model = code.model(optuna.trial.FixedTrial(params, number), data.shape)
     else:
         model = build(recipe, data, seed)
-    tuned = definition.settings.training == "tuned" and not definition.custom_build
-    return Training(model, data, recipe, definition.metric, seed, tuned and data.shape.is_image and has_fast_bfloat16())
+    is_tuned = not definition.settings.is_plain and not definition.custom_build
+    half = is_tuned and definition.data.traits.allows_half_precision and has_fast_bfloat16()
+    return Training(model, data, recipe, definition.metric, seed, half)
 
 
 def _record(lease: Lease, training: Training) -> None:
     """Score the restored weights, so that the value is that of the stored model."""
     outputs = training.validation_outputs()
-    scores, size = training.scores(outputs), training.model.count_params()
-    value, model = scores[training.metric], None
+    scores, threshold = training.scores(outputs)
+    value, size, model = scores[training.metric], training.model.count_params(), None
     own = artifacts.Kept(lease.trial.number, as_loss(training.metric, value), size, 4 * size)
     if own.number in artifacts.worth_keeping([own, *lease.study.kept_models()]):
         validation = artifacts.Validation(outputs, training.progress.curves)
         model = Model(own.loss, size, files.to_bytes(training.model), validation.to_bytes())
-    lease.finish(TrialState.COMPLETE, value, scores | _effort(training) | {"parameters": size}, model)
+    record = Record(parameters=size, effort=_effort(training), scores=scores, threshold=threshold)
+    lease.finish(TrialState.COMPLETE, value, record, model)
 
 
-def _effort(training: Training) -> dict[str, Any]:
+def _effort(training: Training) -> Effort:
     progress = training.progress
-    trained = len(progress.curves.get("loss", ()))
-    return {"seconds": round(progress.seconds, 3), "epochs_trained": trained, "best_epoch": progress.best_epoch}
+    return Effort(round(progress.seconds, 3), progress.epochs, progress.best_epoch)
 
 
 def _late(job: Job, training: Training) -> bool:

@@ -1,49 +1,71 @@
 """What a study stores about itself: its resolved definition, and what its last run was given."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
-from automl.spec.choices import METRICS, MetricName, ModelKind
-from automl.spec.encoding import ImageEncoding, TableEncoding, Target
-from automl.spec.frozen import FORMATS, Frozen, check_format
-from automl.spec.options import Budget, Settings
+from automl.spec.choices import ModelKind
+from automl.spec.encoding import Encoding, Target
+from automl.spec.frozen import Frozen
+from automl.spec.inputs import TRAITS, Traits
 from automl.spec.recipe import Recipe, Shape
+from automl.spec.settings import Budget, Settings
 from automl.spec.space import Space, family
 
 
-class DataDefinition(Frozen):
-    """How the data was understood, split and encoded."""
+class FileForm(Frozen):
+    """How a table stood in its file. The same bytes are read this way again, with no new guess."""
 
-    encoding: TableEncoding | ImageEncoding
+    checksum: str
+    codec: str = "utf-8-sig"
+    separator: str = ","
+    sheet: str | None = None
+    header: int = 0  # the rows above the one that names the columns
+
+
+class Fingerprint(Frozen):
+    """Hashes of the values as read, training rows first. They recognise the data, however it is saved."""
+
+    columns: dict[str, str] = {}
+    images: str | None = None
+    target: str = ""
+    split: str | None = None  # only where the study came without its split, which must then be made again
+
+
+class SplitRule(Frozen):
+    """How the rows were split. Where each one went is stored apart, as a `Split`."""
+
+    folds: int  # 1 is a holdout
+    validation_fraction: float  # of a holdout; folds ignore it
+    group: str | None = None
+    time: str | None = None
+
+
+class DataDefinition(Frozen):
+    """How the data was read, understood, split and encoded."""
+
+    forms: tuple[FileForm, ...] = ()
+    encoding: Encoding
     target: Target
+    split: SplitRule
     shape: Shape
     rows: int  # for training and validation
     test_rows: int
-    validation_fraction: float  # of a holdout; folds ignore it
-    fingerprint: dict[str, str]  # a hash of each column, of the target and of the split
+    fingerprint: Fingerprint
     dropped: dict[str, str] = {}  # column names, with the reason
     notes: tuple[str, ...] = ()
 
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.shape.kind]
+
 
 class Definition(Frozen):
-    format: int = FORMATS["study definition"]
     settings: Settings  # as asked for
     data: DataDefinition
-    metric: MetricName
+    metric: str
     model: ModelKind
     space: Space  # complete, so that later defaults cannot change it
     custom_build: bool = False  # whether a Python study file builds the networks
-
-    @classmethod
-    def parse(cls, stored: str) -> "Definition":
-        values = json.loads(stored)
-        check_format("study definition", values["format"])
-        return cls(**values)
-
-    @property
-    def direction(self) -> str:
-        return "maximize" if METRICS[self.metric].maximize else "minimize"
 
     def recipe(self, params: Mapping[str, Any]) -> Recipe:
         """A trial's recipe. Parameters that a custom `build` suggests for itself are left out."""

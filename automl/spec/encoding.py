@@ -1,12 +1,12 @@
 """What was learned from the training rows in order to turn raw input into numbers, and back into labels."""
 
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
-from automl.spec.choices import Task
+from automl.spec.choices import InputName, TaskName
 from automl.spec.frozen import Frozen
-from automl.spec.options import Cut
+from automl.spec.settings import Cut
 
-Kind = Literal["number", "category", "date", "text"]
+LabelType = Literal["str", "int", "float", "bool"]
 
 
 class Scale(Frozen):
@@ -19,41 +19,69 @@ class Scale(Frozen):
 
 
 class Column(Frozen):
+    """One column of a table. Each kind fills the fields that it needs."""
+
     name: str
-    kind: Kind
-    scales: dict[str, Scale] = {}  # by part: "value", a date's "weekday", a text's "length"
-    whole_numbers: dict[str, tuple[float, ...]] = {}  # the parts that count as categories too
-    marks_missing: bool = False
-    levels: tuple[str, ...] = ()  # a category's values; "" is the missing one
-    open_ended: bool = False  # many training values were too rare to be levels, so new ones are expected
-    words: tuple[str, ...] = ()
-    decimal: str | None = None  # as the training file wrote it, for a later file that leaves it open
-    day_first: bool | None = None  # likewise
+    kind: str  # a key of `data.columns.KINDS`
+
+    # How the training file spelled it, for a later file that leaves that open.
+    decimal: str | None = None
+    day_first: bool | None = None
     unit: str | None = None  # that followed every number
+
+    # What the network gets. `Layout` gives each of these its place.
+    scales: dict[str, Scale] = {}  # by part: "value", a date's "weekday", a text's "length"
+    marks_missing: bool = False
+    words: tuple[str, ...] = ()
+    levels: tuple[str, ...] = ()  # a category's values; "" is the missing one
+    whole_numbers: dict[str, tuple[float, ...]] = {}  # the parts that count as categories too
+
+    open_ended: bool = False  # many training values were too rare to be levels, so new ones are expected
 
 
 class TableEncoding(Frozen):
+    kind: ClassVar[InputName] = "rows"
+
     columns: tuple[Column, ...]
     smooth_clip: bool = True
     width: int  # of the table without its target, which an array without names must match
 
+    @property
+    def description(self) -> str:
+        """Empty, since the columns are listed one by one."""
+        return ""
+
 
 class ImageEncoding(Frozen):
+    kind: ClassVar[InputName] = "pixels"
+    columns: ClassVar[tuple[Column, ...]] = ()
+
     height: int
     width: int
     channels: int
     path_column: str | None = None
     white: float | None = 255.0  # the brightest value; None after training on arrays that no file can stand for
 
+    @property
+    def description(self) -> str:
+        colour = {1: "grey", 3: "colour"}.get(self.channels, f"{self.channels} channels")
+        return f"Images are {self.width} x {self.height}, {colour}."
+
+
+Encoding = TableEncoding | ImageEncoding
+
 
 class Target(Frozen):
     name: str
-    task: Task
+    task: TaskName
+    decimal: str | None = None  # as the training file spelled its numbers
+
     classes: tuple[str, ...] = ()
-    label_type: Literal["str", "int", "float", "bool"] = "str"
+    label_type: LabelType = "str"
     positive: int | None = None  # an index into `classes`, when there are two
     shares: tuple[float, ...] = ()  # of the classes in the training rows
     cut: Cut | None = None
+
     mean: float = 0.0
     spread: float = 1.0
     never_negative: bool = False
@@ -61,3 +89,11 @@ class Target(Frozen):
     @property
     def outputs(self) -> int:
         return len(self.classes) or 1
+
+    @property
+    def positive_label(self) -> str | None:
+        return None if self.positive is None else self.classes[self.positive]
+
+    def knows(self, answers: Any) -> Any:
+        """Which of an array of encoded answers can be predicted: all but classes that training never saw."""
+        return answers < (len(self.classes) or float("inf"))

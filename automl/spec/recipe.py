@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from automl.spec.choices import InputName
 from automl.spec.frozen import Frozen
 
 Params = dict[str, Any]
@@ -65,10 +66,10 @@ class Recipe:
 class Shape(Frozen):
     """What a network needs to know about its data.
 
-    An encoded table row is `numbers` scaled numbers, then `flags` values of 0 or 1, then one code for
-    each entry of `levels`. Code 0 is an unknown value.
+    `numbers`, `flags` and `levels` describe an encoded table row, as its `Layout` has them.
     """
 
+    kind: InputName
     inputs: tuple[int, ...]
     outputs: int
     members: int = 1  # networks that train side by side, one for each fold
@@ -82,5 +83,6 @@ class Shape(Frozen):
     pixel_spread: float = 1.0
 
     @property
-    def is_image(self) -> bool:
-        return len(self.inputs) == 3
+    def code_positions(self) -> range:
+        """Where a row has the code for each entry of `levels`."""
+        return range(self.numbers + self.flags, self.inputs[0])

@@ -1,8 +1,6 @@
 """A study's final model and its scores. It holds counts and curves, and no row of the data."""
 
-import json
-
-from automl.spec.frozen import FORMATS, Frozen, check_format
+from automl.spec.frozen import Frozen
 
 
 class Member(Frozen):
@@ -17,6 +15,10 @@ class Blend(Frozen):
     threshold: float | None = None
     validation: dict[str, float] = {}  # optimistic, since these rows chose the members
 
+    @property
+    def weights(self) -> tuple[float, ...]:
+        return tuple(member.weight for member in self.members)
+
 
 class Scores(Frozen):
     rows: int
@@ -29,7 +31,6 @@ class Scores(Frozen):
 
 
 class Result(Frozen):
-    format: int = FORMATS["result"]
     complete_trials: int  # that it was chosen from. A result from more trials is the newer one
     blend: Blend
     parameters: int
@@ -38,12 +39,6 @@ class Result(Frozen):
     layers: tuple[tuple[str, str, int], ...] = ()  # likewise: kind, output size, parameters
     by_threshold: dict[str, list[float]] = {}  # two classes, on the validation rows
     residuals: dict[str, list[float]] = {}  # regression, on the test rows, in bands of the prediction
-
-    @classmethod
-    def parse(cls, stored: str) -> "Result":
-        values = json.loads(stored)
-        check_format("result", values["format"])
-        return cls(**values)
 
 
 class Baseline(Frozen):
@@ -58,10 +53,8 @@ def number(value: float | None) -> str:
     """A score with four digits that matter, and never an exponent for everyday sizes."""
     if value is None:
         return ""
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.4f}"
-        if 1e-3 <= abs(value) < 10 or not value
-        else f"{value:.4g}"
-    )
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    if value == 0 or 1e-3 <= abs(value) < 10:
+        return f"{value:.4f}"
+    return f"{value:.4g}"

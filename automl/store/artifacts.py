@@ -4,7 +4,7 @@ import io
 import json
 import uuid
 from collections.abc import Collection, Iterable
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 import numpy as np
 import sqlalchemy as sql
@@ -17,6 +17,8 @@ CANDIDATES = 24  # the best trials, from which the final model is chosen
 CANDIDATE_BYTES = 80 * 2**20
 _LEAST_CANDIDATES = 4  # however large they are
 _PART = 2**23
+
+Kind = Literal["model", "validation", "checkpoint", "split", "data", "upload"]
 
 _artifacts, _parts = schema.artifacts, schema.parts
 
@@ -36,7 +38,8 @@ class Validation(NamedTuple):
 
     def to_bytes(self) -> bytes:
         curves = np.frombuffer(json.dumps(self.curves).encode(), np.uint8)
-        np.savez(file := io.BytesIO(), outputs=self.outputs, curves=curves)
+        file = io.BytesIO()
+        np.savez(file, outputs=self.outputs, curves=curves)
         return file.getvalue()
 
     @classmethod
@@ -74,13 +77,13 @@ class ArtifactStore:
         return sql.and_(_artifacts.c.artifact == artifact_id, _artifacts.c.kind == "upload")
 
 
-def of(study: str, kind: str, number: int | None = None) -> Any:
+def of(study: str, kind: Kind, number: int | None = None) -> Any:
     """The condition that picks a study's artifact of one kind."""
     return sql.and_(_artifacts.c.study == study, _artifacts.c.kind == kind, _artifacts.c.number == number)
 
 
-def write(connection: sql.Connection, study: str, kind: str, content: bytes, **columns: Any) -> str:
-    row = {"study": study, "artifact": str(uuid.uuid4()), "kind": kind, "size": len(content)} | columns
+def write(connection: sql.Connection, study: str, kind: Kind, content: bytes, **columns: Any) -> str:
+    row = {"study": study, "artifact": str(uuid.uuid4()), "kind": kind, "size": len(content), **columns}
     connection.execute(_artifacts.insert(), row)
     for part, start in enumerate(range(0, len(content), _PART)):
         piece = {"study": study, "artifact": row["artifact"], "part": part, "content": content[start : start + _PART]}

@@ -9,10 +9,12 @@ import sqlalchemy as sql
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
+from automl import migrations
 from automl.errors import InputError, did_you_mean
+from automl.scoring.metrics import METRICS
 from automl.spec.definition import Definition, LastRun
+from automl.store import artifacts, presence, schema
 from automl.store import optuna_tables as tables
-from automl.store import presence, schema
 from automl.store.database import Database
 from automl.store.study import StoredStudy
 
@@ -39,18 +41,19 @@ def get_study(database: Database, name: str) -> StoredStudy:
     return study
 
 
-def create_study(database: Database, name: str, definition: Definition, run: LastRun) -> StoredStudy:
+def create_study(database: Database, name: str, definition: Definition, split: bytes, run: LastRun) -> StoredStudy:
     """The new study, or the one that another process has just created under this name."""
 
     def create(connection: sql.Connection) -> StoredStudy:
         if existing := _find(database, connection, name):
             return existing
         _remove_ours(connection, name)
-        key, study_id = str(uuid.uuid4()), tables.create_study(connection, name, definition.direction)
+        key, study_id = str(uuid.uuid4()), tables.create_study(connection, name, METRICS[definition.metric].direction)
         attrs = {_KEY: key, "study:metric_names": [definition.metric]}
         tables.set_attrs(connection, tables.study_system_attrs, study_id, attrs)
-        stored = {"definition": definition.model_dump_json(), "last_run": run.model_dump_json()}
+        stored = {"definition": migrations.dumps("study definition", definition), "last_run": run.model_dump_json()}
         connection.execute(schema.studies.insert().values(study=key, name=name, **stored))
+        artifacts.write(connection, key, "split", split)
         return StoredStudy(database, name, key, study_id, definition)
 
     return database.write(name, create)
@@ -112,14 +115,13 @@ def list_studies(database: Database) -> list[Listed]:
 
 def _listed(connection: sql.Connection, study_id: int, name: str) -> Listed:
     trials, own = tables.trials, tables.trials.c.study_id == study_id
-    counts = connection.execute(sql.select(trials.c.state, sql.func.count()).where(own).group_by(trials.c.state))
-    states = Counter({state: count for state, count in counts})  # noqa: C416 (a result is no mapping)
     goals = connection.scalars(
         sql.select(tables.directions.c.direction).where(tables.directions.c.study_id == study_id)
     ).all()
     extreme = sql.func.max if goals[0] == StudyDirection.MAXIMIZE else sql.func.min
     query = sql.select(extreme(tables.values.c.value)).join(trials).where(own, trials.c.state == TrialState.COMPLETE)
-    best, ours = connection.scalar(query) if len(goals) == 1 else None, _our_row(connection, study_id, name)
+    best = connection.scalar(query) if len(goals) == 1 else None
+    states, ours = tables.count_states(connection, study_id), _our_row(connection, study_id, name)
     if ours is None:
         return Listed(name, None, states, best, None)
     budget = json.loads(ours.last_run).get("budget", {}).get("trials")
@@ -135,7 +137,8 @@ def _find(database: Database, connection: sql.Connection, name: str) -> StoredSt
     ours = _our_row(connection, study_id, name)
     if ours is None:
         raise InputError(f"Another program made the study {name!r}, so automl leaves it alone. Use another name.")
-    return StoredStudy(database, name, ours.study, study_id, Definition.parse(ours.definition))
+    definition = migrations.loads("study definition", Definition, ours.definition)
+    return StoredStudy(database, name, ours.study, study_id, definition)
 
 
 def _our_row(connection: sql.Connection, study_id: int, name: str) -> Any:

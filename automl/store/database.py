@@ -1,42 +1,48 @@
-"""Connect to SQLite or Postgres, and run transactions that outlast an outage."""
+"""Transactions on SQLite or Postgres that outlast an outage, in tables of the present version."""
 
 import contextlib
+import copy
 import functools
-import os
-import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import filelock
 import optuna
 import sqlalchemy as sql
 
+from automl import migrations
 from automl.errors import AutoMLError, InputError, StorageUnavailable
-from automl.spec.frozen import FORMATS, check_format
-from automl.store import schema
+from automl.store import connections, schema
 from automl.store.address import Address
 from automl.store.timing import Timing
 
 T = TypeVar("T")
 
 _SCHEMA_LOCK = 2**40  # apart from every study's lock
-_BUSY_SECONDS = 30
+_NO_STUDY = ""  # the name whose lock guards our tables themselves
+_STOPPING_PATIENCE = 1  # second
 
 
 class Database:
-    """Use `Database.open`, unless another process has already opened this address."""
+    """Use `Database.open`, unless another process has already opened this address and written to it.
 
-    def __init__(self, address: Address, timing: Timing | None = None) -> None:
+    It waits out an outage as `timing` says, and only briefly once `is_stopping()`.
+    """
+
+    def __init__(
+        self, address: Address, timing: Timing | None = None, is_stopping: Callable[[], bool] = lambda: False
+    ) -> None:
         self.address, self.timing = address, timing or Timing.from_environment()
-        self.patience = self.timing.outage  # seconds. A process that is told to stop lowers it
+        self._patience, self._is_stopping, self._is_outdated = self.timing.outage, is_stopping, False
         # Connections come from a function, so that no URL inside SQLAlchemy or Optuna holds the password.
         self._url = "sqlite://" if address.path else "postgresql+psycopg://"
+        # A connection to a read-only file sees no later change, so none is kept.
+        is_read_only = address.path and not connections.is_writable(address.path)
         self._options = {
-            "creator": functools.partial(_connect, address, self.timing),
-            "poolclass": sql.QueuePool,
+            "creator": functools.partial(connections.connect, address, self.timing),
+            "poolclass": sql.NullPool if is_read_only else sql.QueuePool,
             "pool_pre_ping": not address.path,
             "hide_parameters": True,
         }
@@ -46,14 +52,21 @@ class Database:
     def open(cls, address: Address, create: bool = False) -> "Database":
         """Check the storage at once. Without `create`, nothing is made or changed."""
         if address.path:
-            _check_file(address.path, create)
+            connections.check_file(address.path, create)
         database = cls(address)
         try:
-            if not database._has_our_tables() and create:
+            if database._stored_version() is None and create:
                 database._create_tables()
+            database._is_outdated = database._stored_version() not in (None, migrations.version("database"))
         except (sql.exc.DBAPIError, OSError) as error:
             cause = address.scrub(getattr(error, "orig", error)).strip().splitlines()[0]
             raise InputError(f"Cannot use the storage {address}: {cause}. Check --storage.") from None
+        return database
+
+    def impatient(self) -> "Database":
+        """The same connections, for work that should fail at once in an outage."""
+        database = copy.copy(self)
+        database._patience = 0
         return database
 
     @functools.cached_property
@@ -70,6 +83,9 @@ class Database:
 
         A connection can break after the commit and before its answer, so `change` must be safe to repeat.
         """
+        if self._is_outdated:
+            self._retry(_upgrade, _NO_STUDY)
+            self._is_outdated = False
         return self._retry(change, name)
 
     def now(self, connection: sql.Connection) -> float:
@@ -103,7 +119,8 @@ class Database:
                 if not self._may_pass(error):
                     raise AutoMLError(f"The storage {self.address} failed: {cause}") from None
                 away_since = away_since or time.monotonic()
-                if (away := time.monotonic() - away_since) >= self.patience:
+                away = time.monotonic() - away_since
+                if away >= self._patience or (away >= _STOPPING_PATIENCE and self._is_stopping()):
                     raise StorageUnavailable(
                         f"The storage {self.address} has been away for {away:.0f} s ({cause}). Everything that was "
                         "stored is safe: run the same command again when it is back."
@@ -115,18 +132,14 @@ class Database:
             return getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
         return error.connection_invalidated or isinstance(error, sql.exc.OperationalError | sql.exc.InterfaceError)
 
-    def _has_our_tables(self) -> bool:
+    def _stored_version(self) -> int | None:
         with self.engine.connect() as connection:
-            if not sql.inspect(connection).has_table(schema.version.name):
-                return False
-            found = connection.scalar(sql.select(sql.func.max(schema.version.c.version)))
-        check_format("database", found or 0)
-        return found is not None
+            return _version(connection) if sql.inspect(connection).has_table(schema.version.name) else None
 
     def _create_tables(self) -> None:
         """The version is written last, so a start that was killed halfway is finished by the next."""
         with self._schema_lock():
-            if self._has_our_tables():
+            if self._stored_version() is not None:
                 return
             if self.address.path:  # or a reader that stays, such as the dashboard, blocks every writer
                 with self.engine.connect() as connection:
@@ -135,9 +148,9 @@ class Database:
                 optuna.storages.RDBStorage(self._url, self._options).engine.dispose()
             except RuntimeError as error:
                 raise InputError(f"{self.address} was made by another version of Optuna: {error}") from None
-            with self.transaction("") as connection:
+            with self.transaction(_NO_STUDY) as connection:
                 schema.metadata.create_all(connection)
-                connection.execute(schema.version.insert().values(version=FORMATS["database"]))
+                connection.execute(schema.version.insert().values(version=migrations.version("database")))
 
     @contextlib.contextmanager
     def _schema_lock(self) -> Iterator[None]:
@@ -151,43 +164,20 @@ class Database:
                 yield
 
 
-def _check_file(path: Path, create: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"The storage {path} is a folder. Name a file in it, such as sqlite:///{path / 'automl.db'}.")
-    if not create and not path.exists():
-        raise InputError(f"There is no storage at {path}. Check --storage, or start a study with automl optimize.")
-    if create:
-        check_writable(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
+def _version(connection: sql.Connection) -> int | None:
+    found = connection.scalar(sql.select(sql.func.max(schema.version.c.version)))
+    migrations.check_version("database", found or 0)
+    return found
 
 
-def check_writable(path: Path, option: str = "--storage") -> None:
-    """Refuse a file that could not be written, without making anything."""
-    folder = next(parent for parent in path.parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-        raise InputError(f"Cannot write to {path}. Choose another place with {option}.")
+def _upgrade(connection: sql.Connection) -> None:
+    """In one transaction, under a lock. Of several processes, all but the first find nothing left to do."""
 
+    def execute(statement: str, **values: Any) -> Sequence[Any]:
+        result = connection.execute(sql.text(statement), values)
+        return result.all() if result.returns_rows else []
 
-def _connect(address: Address, timing: Timing) -> Any:
-    if address.path:
-        return sqlite3.connect(address.path, timeout=_BUSY_SECONDS, check_same_thread=False)
-    import psycopg
-
-    # Both ends must notice a silent peer well within the grace period: the client in order to try again,
-    # and the server in order to free the study's lock, which a lost or sleeping machine may hold.
-    silence = max(3, round(timing.grace / 4))
-    connection = psycopg.connect(
-        address.url,
-        **address.secrets,  # type: ignore[arg-type]
-        connect_timeout=5,
-        keepalives_idle=silence,
-        keepalives_interval=1,
-        tcp_user_timeout=1000 * silence,
-        prepare_threshold=None,  # works through a connection pooler
-    )
-    connection.execute(
-        f"SET idle_in_transaction_session_timeout = {1000 * silence}; SET tcp_user_timeout = {1000 * silence}; "
-        f"SET tcp_keepalives_idle = {silence}; SET tcp_keepalives_interval = 1; SET TIME ZONE 'UTC'"
-    )
-    connection.commit()
-    return connection
+    found, present = _version(connection), migrations.version("database")
+    if found and found < present:
+        migrations.upgrade("database", found, execute)
+        connection.execute(schema.version.insert().values(version=present))

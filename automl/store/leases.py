@@ -5,9 +5,8 @@ dashboard shows one row for it.
 """
 
 import uuid
-from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sql
@@ -17,9 +16,9 @@ from optuna.trial import FrozenTrial, TrialState
 from automl.store import artifacts, schema
 from automl.store import optuna_tables as tables
 from automl.store.presence import Presence, live_workers
+from automl.store.records import SAMPLED, Record, origin_of
 from automl.store.study import StoredStudy
 
-ORIGIN = "automl:origin"  # the system attribute that says why a trial was tried
 MAX_DEATHS = 4
 
 _leases = schema.leases
@@ -36,8 +35,7 @@ class LeaseLost(Exception):
 class Proposal:
     params: dict[str, Any]
     distributions: dict[str, BaseDistribution]
-    origin: str = ""  # such as "recipe 2" or "cell 17", which no second trial may have. Empty when sampled
-    user_attrs: dict[str, Any] = field(default_factory=dict)
+    record: Record
 
 
 class Model(NamedTuple):
@@ -85,13 +83,11 @@ class Lease:
     def release(self) -> None:
         self._write(lambda connection: _release(self.study, connection, self.trial.number, 0))
 
-    def finish(
-        self, state: TrialState, value: float | None, attrs: Mapping[str, Any], model: Model | None = None
-    ) -> None:
+    def finish(self, state: TrialState, value: float | None, record: Record, model: Model | None = None) -> None:
         """The state, the value and the model arrive together or not at all."""
 
         def change(connection: sql.Connection) -> None:
-            _finish(self.study, connection, self.trial.number, state, value, attrs)
+            _finish(self.study, connection, self.trial.number, state, value, record)
             if model:
                 kept = artifacts.Kept(self.trial.number, model.loss, model.parameters, len(model.content))
                 artifacts.write_model(
@@ -124,10 +120,7 @@ def claim(presence: Presence, budget: int | None, proposal: Proposal | None = No
         if number is None:  # else an earlier attempt was committed and its answer lost
             presence.beat(connection)
             reap(study, connection, presence)
-            counts = connection.execute(
-                sql.select(trials.c.state, sql.func.count()).where(own).group_by(trials.c.state)
-            )
-            states = Counter({state: count for state, count in counts})  # noqa: C416 (a result is no mapping)
+            states = tables.count_states(connection, study.study_id)
             done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
             if budget is not None and done + states[TrialState.RUNNING] >= budget:
                 return "spent" if done >= budget else "busy"
@@ -159,20 +152,21 @@ def reap(study: StoredStudy, connection: sql.Connection, presence: Presence | No
             _release(study, connection, lease.number, 1)
         else:
             cause = f"Its worker died {MAX_DEATHS} times without a new checkpoint, most likely for lack of memory."
-            _finish(study, connection, lease.number, TrialState.FAIL, None, {"error": cause})
+            _finish(study, connection, lease.number, TrialState.FAIL, None, Record(error=cause))
     workers = schema.workers
     connection.execute(workers.delete().where(workers.c.study == study.key, workers.c.worker.not_in(live)))
 
 
 def _is_taken(study: StoredStudy, connection: sql.Connection, proposal: Proposal, seen: int) -> bool:
     later = tables.read_trials(connection, study.study_id, tables.trials.c.number >= seen)
-    return any(trial.params == proposal.params or trial.system_attrs.get(ORIGIN) == proposal.origin for trial in later)
+    origins = {origin_of(trial) for trial in later} - {SAMPLED}
+    return proposal.record.origin in origins or any(trial.params == proposal.params for trial in later)
 
 
 def _describe(connection: sql.Connection, trial_id: int, proposal: Proposal) -> None:
     tables.set_params(connection, trial_id, proposal.params, proposal.distributions)
-    tables.set_attrs(connection, tables.user_attrs, trial_id, proposal.user_attrs)
-    tables.set_attrs(connection, tables.system_attrs, trial_id, {ORIGIN: proposal.origin or None})
+    tables.set_attrs(connection, tables.user_attrs, trial_id, proposal.record.user_attrs())
+    tables.set_attrs(connection, tables.system_attrs, trial_id, proposal.record.system_attrs())
 
 
 def _release(study: StoredStudy, connection: sql.Connection, number: int, deaths: int) -> None:
@@ -187,10 +181,10 @@ def _finish(
     number: int,
     state: TrialState,
     value: float | None,
-    attrs: Mapping[str, Any],
+    record: Record,
 ) -> None:
     trial_id = tables.trial_id_of(connection, study.study_id, number)
-    tables.set_attrs(connection, tables.user_attrs, trial_id, attrs)
+    tables.set_attrs(connection, tables.user_attrs, trial_id, record.user_attrs())
     tables.set_state(connection, trial_id, state, value)
     artifacts.remove(connection, artifacts.of(study.key, "checkpoint", number))
     connection.execute(_leases.delete().where(_of(study, number)))

@@ -8,6 +8,7 @@ stock Optuna.
 import datetime
 import functools
 import json
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -58,10 +59,8 @@ def copy_study(source: sql.Connection, study_id: int, destination: sql.Connectio
             destination, table, [row | {"study_id": new_id} for row in rows(table, table.c.study_id == study_id)]
         )
     for row in rows(trials, trials.c.study_id == study_id):
-        old_id, state = (
-            row.pop("trial_id"),
-            TrialState.WAITING if row["state"] == TrialState.RUNNING else row["state"],
-        )
+        old_id = row.pop("trial_id")
+        state = TrialState.WAITING if row["state"] == TrialState.RUNNING else row["state"]
         new_trial_ids[old_id] = _insert(destination, trials, **row | {"study_id": new_id, "state": state})
     own = sql.select(trials.c.trial_id).where(trials.c.study_id == study_id)
     for table in _OF_TRIAL:
@@ -103,6 +102,11 @@ def read_trials(connection: sql.Connection, study_id: int, condition: Any = True
     return [FrozenTrial(**fields) for fields in found.values()]
 
 
+def count_states(connection: sql.Connection, study_id: int) -> Counter[TrialState]:
+    query = sql.select(trials.c.state, sql.func.count()).where(trials.c.study_id == study_id).group_by(trials.c.state)
+    return Counter(dict(connection.execute(query).all()))
+
+
 def create_trial(connection: sql.Connection, study_id: int, number: int) -> int:
     return _insert(
         connection, trials, study_id=study_id, number=number, state=TrialState.RUNNING, datetime_start=_now()
@@ -130,8 +134,9 @@ def set_params(
 
 
 def set_state(connection: sql.Connection, trial_id: int, state: TrialState, value: float | None = None) -> None:
-    times = {"datetime_start": sql.func.coalesce(trials.c.datetime_start, _now())}
-    times |= {"datetime_complete": _now()} if state.is_finished() else {}  # type: ignore[dict-item]
+    times: dict[str, Any] = {"datetime_start": sql.func.coalesce(trials.c.datetime_start, _now())}
+    if state.is_finished():
+        times["datetime_complete"] = _now()
     connection.execute(trials.update().where(trials.c.trial_id == trial_id).values(state=state, **times))
     if value is not None:
         stored, kind = models.TrialValueModel.value_to_stored_repr(value)

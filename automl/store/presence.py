@@ -26,6 +26,7 @@ class Presence:
 
     def __init__(self, study: StoredStudy) -> None:
         self.study, self.worker = study, str(uuid.uuid4())
+        self._impatient = study.impatient()  # a beat that fails is followed by the next
         self._timing, self._ended = study.database.timing, threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
         self._last_beat, self._steady_from = time.time(), 0.0
@@ -37,10 +38,9 @@ class Presence:
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
-        self.study.database.patience = 0
         self._thread.join(2)
         with contextlib.suppress(AutoMLError):  # the row of a silent worker is removed by the others
-            self.study.write(lambda connection: connection.execute(_workers.delete().where(self._own())))
+            self._impatient.write(lambda connection: connection.execute(_workers.delete().where(self._own())))
 
     @property
     def is_steady(self) -> bool:
@@ -61,7 +61,7 @@ class Presence:
     def _keep_beating(self) -> None:
         while not self._ended.wait(self._timing.heartbeat):
             with contextlib.suppress(AutoMLError):  # the worker meets the same error, and reports it
-                self.study.write(lambda connection: None if self._ended.is_set() else self.beat(connection))
+                self._impatient.write(lambda connection: None if self._ended.is_set() else self.beat(connection))
 
     def _own(self) -> Any:
         return _workers.c.worker == self.worker

@@ -49,7 +49,7 @@ artifacts = Table(
     Column("study", String(36), primary_key=True),
     Column("artifact", String(36), primary_key=True),
     Column("number", Integer),
-    Column("kind", String(16), nullable=False),  # model, validation, checkpoint, data or upload
+    Column("kind", String(16), nullable=False),  # an `artifacts.Kind`
     Column("size", BigInteger, nullable=False),
     Column("loss", Double),  # of a model: its score, signed so that lower is better
     Column("parameters", BigInteger),

@@ -8,6 +8,7 @@ import optuna
 import sqlalchemy as sql
 from optuna.trial import FrozenTrial
 
+from automl import migrations
 from automl.errors import AutoMLError
 from automl.spec.definition import Definition, LastRun
 from automl.spec.result import Baseline, Result
@@ -22,6 +23,10 @@ class StoredStudy:
         self.database, self.name, self.definition = database, name, definition
         self.key, self.study_id = key, study_id  # ours, and Optuna's
         self._trials: list[FrozenTrial] = []
+
+    def impatient(self) -> "StoredStudy":
+        """The same study, for work that should fail at once in an outage."""
+        return StoredStudy(self.database.impatient(), self.name, self.key, self.study_id, self.definition)
 
     def read(self, query: Callable[[sql.Connection], T]) -> T:
         return self.database.read(lambda connection: self._if_present(connection, query))
@@ -61,7 +66,7 @@ class StoredStudy:
 
     def result_in(self, connection: sql.Connection) -> Result | None:
         stored = self._get(connection, "result")
-        return Result.parse(stored) if stored else None
+        return migrations.loads("result", Result, stored) if stored else None
 
     def save_result(self, result: Result) -> bool:
         """Store it unless a newer one is there. False when a member has been removed meanwhile: choose again."""
@@ -73,7 +78,7 @@ class StoredStudy:
             kept = {model.number for model in artifacts.kept_models(connection, self.key)}
             if not kept >= {member.trial for member in result.blend.members}:
                 return False
-            self._set(connection, result=result.model_dump_json())
+            self._set(connection, result=migrations.dumps("result", result))
             self.tidy(connection)
             return True
 
@@ -81,19 +86,20 @@ class StoredStudy:
 
     def tidy(self, connection: sql.Connection) -> None:
         result = self.result_in(connection)
-        artifacts.tidy(connection, self.key, self.study_id, [m.trial for m in result.blend.members] if result else [])
+        in_use = [member.trial for member in result.blend.members] if result else []
+        artifacts.tidy(connection, self.key, self.study_id, in_use)
 
     def kept_models(self) -> list[artifacts.Kept]:
         """Best first."""
         return self.read(lambda connection: artifacts.kept_models(connection, self.key))
 
-    def artifact(self, kind: str, number: int | None = None) -> bytes | None:
+    def artifact(self, kind: artifacts.Kind, number: int | None = None) -> bytes | None:
         return self.read(lambda connection: artifacts.read(connection, artifacts.of(self.key, kind, number)))
 
-    def save_data(self, content: bytes) -> None:
+    def save_artifact(self, kind: artifacts.Kind, content: bytes) -> None:
         def save(connection: sql.Connection) -> None:
-            artifacts.remove(connection, artifacts.of(self.key, "data"))
-            artifacts.write(connection, self.key, "data", content)
+            artifacts.remove(connection, artifacts.of(self.key, kind))
+            artifacts.write(connection, self.key, kind, content)
 
         self.write(save)
 

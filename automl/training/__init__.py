@@ -1,1 +1,1 @@
-"""The one training loop, its callbacks, and the metrics."""
+"""The one training loop, and its callbacks."""

@@ -3,14 +3,16 @@
 import dataclasses
 import io
 import json
+import re
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from automl import migrations
 from automl.networks.runtime import keras
-from automl.spec.frozen import FORMATS, check_format
 from automl.training.loop import Progress, Training
 
 _WORK_PER_SAVE = 30  # seconds of training for each second that a checkpoint takes
@@ -45,24 +47,53 @@ class Checkpoint(keras.callbacks.Callback):
 
 
 def snapshot(training: Training) -> bytes:
-    progress = dataclasses.replace(training.progress, best_weights=[])
-    header = json.dumps({"format": FORMATS["checkpoint"], "progress": dataclasses.asdict(progress)})
-    arrays: dict[str, Any] = {f"variable_{i}": variable.numpy() for i, variable in enumerate(_variables(training))}
-    arrays |= {f"best_{i}": weights for i, weights in enumerate(training.progress.best_weights)}
-    np.savez(file := io.BytesIO(), header=np.frombuffer(header.encode(), np.uint8), **arrays)
+    progress, names = training.progress, _names(training)
+    values = dataclasses.asdict(dataclasses.replace(progress, best_weights=[]))
+    header = json.dumps({"format": migrations.version("checkpoint"), "progress": values})
+    arrays = {name: variable.numpy() for name, variable in _variables(training, names).items()}
+    arrays.update(zip(names["best"], progress.best_weights, strict=False))  # none before the first epoch's end
+    file = io.BytesIO()
+    np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
     return file.getvalue()
 
 
 def restore(training: Training, content: bytes) -> None:
-    arrays = np.load(io.BytesIO(content), allow_pickle=False)
-    header = json.loads(arrays["header"].tobytes())
-    check_format("checkpoint", header["format"])
-    for index, variable in enumerate(_variables(training)):
-        variable.assign(arrays[f"variable_{index}"])
-    training.progress = Progress(**header["progress"])
-    training.progress.best_weights = [arrays[name] for name in arrays if name.startswith("best_")]
+    arrays, names = np.load(io.BytesIO(content), allow_pickle=False), _names(training)
+    saved = {**json.loads(arrays["header"].tobytes()), "arrays": arrays, "names": names}
+    migrations.upgrade("checkpoint", saved["format"], saved)
+    for name, variable in _variables(training, names).items():
+        variable.assign(saved["arrays"][name])
+    training.progress = Progress(**saved["progress"])
+    if training.progress.best_epoch:
+        training.progress.best_weights = [saved["arrays"][name] for name in names["best"]]
 
 
-def _variables(training: Training) -> list[Any]:
-    """Weights, batch statistics, the state of each dropout's random numbers, and the optimiser's own."""
-    return [*training.model.variables, *training.compiled.moments, *training.compiled.spares]
+def _variables(training: Training, names: dict[str, list[str]]) -> dict[str, Any]:
+    compiled = training.compiled
+    parts = {
+        "model": training.model.variables,  # weights, batch statistics, and each dropout's random state
+        "first": compiled.first_moments,
+        "second": compiled.second_moments,
+        "spare": compiled.spares,
+    }
+    return {name: variable for part in parts for name, variable in zip(names[part], parts[part], strict=True)}
+
+
+def _names(training: Training) -> dict[str, list[str]]:
+    """For each part of a checkpoint, such as `model:dense/kernel:1` for the second dense layer's kernel.
+
+    Keras numbers layers through the whole process, so they are counted again within the model.
+    """
+    model, counts, own = training.model, Counter[str](), {}
+    for variable in model.variables:
+        path = re.sub(r"_\d+/", "/", variable.path)
+        own[id(variable)] = f"{path}:{counts[path]}"
+        counts[path] += 1
+    parts = {
+        "model": model.variables,
+        "first": model.trainable_variables,
+        "second": model.trainable_variables,
+        "spare": model.trainable_variables if training.compiled.spares else [],
+        "best": model.weights,
+    }
+    return {part: [f"{part}:{own[id(variable)]}" for variable in variables] for part, variables in parts.items()}

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from automl.data.dataset import Dataset
+from automl.networks.heads import HEADS
 from automl.networks.runtime import keras, tf
 from automl.spec.recipe import Recipe
 from automl.training.augment import augment
@@ -59,14 +60,13 @@ class Compiled:
 
     def __init__(self, model: keras.Model, data: Dataset, recipe: Recipe, seed: int, half: bool) -> None:
         self.model, self.recipe, self.seed, self.target = model, recipe, seed, data.target
-        self.is_image, self.half = data.shape.is_image, half
+        self.head, self.half = HEADS[data.target.task], half
         self.inputs = resident(data.inputs)
-        regression = data.target.task == "regression"
-        answers = (data.answers - data.target.mean) / data.target.spread if regression else data.answers
-        self.answers = tf.constant(answers, tf.float32 if regression else tf.int32)
+        self.answers = self.head.answers(data.answers, data.target)
         self.weights = [variable.value for variable in model.trainable_variables]
         self.decays = [variable.name == "kernel" for variable in model.trainable_variables]
-        self.moments = [tf.Variable(tf.zeros(weight.shape)) for weight in self.weights * 2]
+        self.first_moments = [tf.Variable(tf.zeros(weight.shape)) for weight in self.weights]
+        self.second_moments = [tf.Variable(tf.zeros(weight.shape)) for weight in self.weights]
         self.spares = [tf.Variable(weight) for weight in self.weights] if recipe.averaging else []
         self._average_every = min(_AVERAGE_EVERY, math.ceil(data.rows_per_epoch / recipe.batch_size))  # in every epoch
 
@@ -92,11 +92,11 @@ class Compiled:
         def step(index: Any, total: Any) -> tuple[Any, Any]:
             batch = rows[index * size : (index + 1) * size]
             x = tf.cast(tf.gather(inputs, batch), tf.float32)
-            if self.is_image:
-                x = augment(x, self.recipe, tf.stack([self.seed, first_step + index]))
+            x = augment(x, self.recipe, tf.stack([self.seed, first_step + index]))
             with tf.GradientTape() as tape:
                 outputs = tf.cast(self.model(x, training=True), tf.float32)
-                loss = self._loss(tf.gather(self.answers, batch), outputs) + sum(self.model.losses)
+                loss = self.head.loss(tf.gather(self.answers, batch), outputs, self.target, self.recipe)
+                loss += sum(self.model.losses)
             self._update(tape.gradient(loss, self.weights), rates[index], first_step + index + 1)
             if self.spares:
                 done = first_step + index + 1
@@ -121,16 +121,9 @@ class Compiled:
         for weight, average in zip(self.weights, self.spares, strict=True):
             average.assign_add(pull * (weight - average), read_value=False)
 
-    def _loss(self, answers: Any, outputs: Any) -> Any:
-        if self.target.task == "regression":
-            return tf.reduce_mean(tf.square(outputs[..., 0] - answers))
-        classes, smoothing = self.target.outputs, self.recipe.label_smoothing
-        wanted = tf.one_hot(answers, classes, 1 - smoothing + smoothing / classes, smoothing / classes)
-        return -classes * tf.reduce_mean(wanted * tf.nn.log_softmax(outputs))
-
     def _update(self, gradients: list[Any], rate: Any, step: Any) -> None:
         """Keras's AdamW, as one fused operation for each weight. Only kernels decay."""
-        step, count = tf.cast(step, tf.float32), len(self.weights)
+        step = tf.cast(step, tf.float32)
         powers = tf.pow(_BETA_1, step), tf.pow(self.recipe.beta_2, step)
         for index, (weight, gradient) in enumerate(zip(self.weights, gradients, strict=True)):
             if gradient is None:
@@ -141,8 +134,8 @@ class Compiled:
                     weight.assign(weight * (1 - rate * self.recipe.weight_decay), read_value=False)
                 tf.raw_ops.ResourceApplyAdam(
                     var=weight.handle,
-                    m=self.moments[index].handle,
-                    v=self.moments[count + index].handle,
+                    m=self.first_moments[index].handle,
+                    v=self.second_moments[index].handle,
                     beta1_power=powers[0],
                     beta2_power=powers[1],
                     lr=rate,

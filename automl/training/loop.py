@@ -10,9 +10,10 @@ import numpy as np
 from automl.data.dataset import Dataset
 from automl.networks.build import is_stacked
 from automl.networks.runtime import keras
-from automl.spec.choices import as_loss
+from automl.scoring.metrics import as_loss
+from automl.scoring.scores import all_scores, best_threshold, score
+from automl.scoring.tasks import TASKS, predictions_of
 from automl.spec.recipe import Recipe
-from automl.training import metrics
 from automl.training.compiled import WARM_UP, Compiled, learning_rates
 
 _CALL_SECONDS = 1.5  # a longer epoch is cut into several calls, so that a signal is heard in time
@@ -35,6 +36,10 @@ class Progress:
     best_epoch: int = 0  # counted from 1
     best_weights: list[np.ndarray] = field(default_factory=list)
     stopped: bool = False
+
+    @property
+    def epochs(self) -> int:
+        return len(self.curves.get("loss", ()))
 
 
 class Training:
@@ -82,15 +87,14 @@ class Training:
         outputs = np.concatenate([self.compiled.evaluate(chunk) for chunk in chunks]).reshape(*rows.shape, -1)
         return np.concatenate([outputs[: len(fold), member] for member, fold in enumerate(folds)])
 
-    def scores(self, outputs: np.ndarray, names: Sequence[str] = ()) -> dict[str, float]:
-        """The named validation metrics. Without names, all that apply and the threshold, if one was tuned."""
+    def scores(self, outputs: np.ndarray, names: Sequence[str] = ()) -> tuple[dict[str, float], float | None]:
+        """The named validation metrics, or all that apply, and the threshold if one was tuned."""
         answers, target = self.data.validation_answers, self.data.target
-        predictions = metrics.predictions_of(outputs, target)
-        threshold = metrics.best_threshold(self.metric, answers, predictions, target)
+        predictions = predictions_of(outputs, target)
+        threshold = best_threshold(self.metric, answers, predictions, target)
         if not names:
-            tuned = {} if threshold is None else {"threshold": threshold}
-            return metrics.all_scores(answers, predictions, target, threshold) | tuned
-        return {name: metrics.score(name, answers, predictions, target, threshold) for name in names}
+            return all_scores(answers, predictions, target, threshold), threshold
+        return {name: score(name, answers, predictions, target, threshold) for name in names}, threshold
 
     def _train_epoch(self, epoch: int, callbacks: Sequence[keras.callbacks.Callback]) -> None:
         progress, size, rows = self.progress, self.recipe.batch_size, self.batches(epoch)
@@ -111,16 +115,16 @@ class Training:
                     callback.on_train_batch_end(progress.step - start - 1, {})
 
     def _close_epoch(self) -> dict[str, float]:
-        progress, regression = self.progress, self.data.target.task == "regression"
+        progress, task = self.progress, TASKS[self.data.target.task]
         logs = {"loss": progress.loss_sum / self.data.rows_per_epoch}
         progress.loss_sum = 0.0
         if len(self.data.validation_answers):
             outputs = self.validation_outputs()
             if not np.isfinite(outputs).all():
                 raise Diverged
-            scores = self.scores(outputs, [self.metric, "rmse" if regression else "log_loss"])
-            loss = (scores["rmse"] / self.data.target.spread) ** 2 if regression else scores["log_loss"]
-            logs |= {"val_loss": loss, f"val_{self.metric}": scores[self.metric]}
+            scores, _ = self.scores(outputs, [self.metric, task.error])
+            logs["val_loss"] = task.training_loss(scores[task.error], self.data.target)
+            logs[f"val_{self.metric}"] = scores[self.metric]
         for name, value in logs.items():
             progress.curves.setdefault(name, []).append(value)
         self._count_time()
@@ -160,7 +164,8 @@ class EarlyStopping(keras.callbacks.Callback):
         if self.patience is not None:
             return self.patience
         recipe, best = self.training.recipe, self.training.progress.best_epoch
-        return max(5, WARM_UP * recipe.epochs, min(recipe.epochs // 2, 1.5 * best if recipe.averaging else math.inf))
+        drought = min(recipe.epochs // 2, 1.5 * best) if recipe.averaging else recipe.epochs // 2
+        return max(5, WARM_UP * recipe.epochs, drought)
 
     def _rank(self, epoch: int) -> tuple[float, float]:
         curves, metric = self.training.progress.curves, self.training.metric

@@ -1,0 +1,73 @@
+"""Categories: values that repeat. The network gets a code for each."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Sample, is_missing, read_as_written
+from automl.errors import InputError, counted, some
+from automl.spec.encoding import Column
+
+MAX_LEVELS = 2_000
+_FEW_LEVELS = 32  # up to here, even a value that occurs once is a level
+
+
+def detect(sample: Sample) -> bool:
+    return sample.repeats
+
+
+def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
+    counts = _without_slips({str(name): count for name, count in values.value_counts().items() if count})
+    least = 1 if len(counts) <= _FEW_LEVELS else 5
+    common = [name for name in counts if counts[name] >= least]
+    levels = tuple(sorted(common, key=lambda name: (-counts[name], name.casefold(), name))[:MAX_LEVELS])
+    open_ended = sum(counts[name] for name in levels) < 0.9 * len(values)
+    if len(levels) + open_ended < 2:
+        return Dropped("no value repeats enough" if len(values.categories) > 2 else "constant")
+    column, written = column.replace(levels=levels, open_ended=open_ended), values.unique()
+    slips = list(written[(_codes(column, written) > 0) & ~written.isin(levels)])
+    return Fitted(column, [f"read {some(slips)} as the usual spelling."] if slips else [])
+
+
+def apply(column: Column, values: pd.Categorical) -> Features:
+    return Features(codes=[_codes(column, values)])
+
+
+def describe(column: Column) -> list[str]:
+    count = f"{sum(map(bool, column.levels)):,} values"
+    return [f"{count} and rarer ones" if column.open_ended else count]
+
+
+def compare(place: str, column: Column, values: pd.Categorical) -> list[str]:
+    known = ~is_missing(values)
+    unknown = values[(_codes(column, values) == 0) & known]
+    if not len(unknown):
+        return []
+    count = counted(len(unknown), "value is", "values are")
+    finding = f"{place}: {count} unknown to the model ({some(unknown.unique())})"
+    # A row or two with a new value is ordinary, even when the file has no other rows.
+    if len(unknown) > max(2, known.sum() / 2) and not column.open_ended:
+        raise InputError(f"{finding}, which is most of them. Training had {some(column.levels)}: use those.")
+    return [f"{finding}."]
+
+
+def _without_slips(counts: dict[str, int]) -> dict[str, int]:
+    """A rare spelling beside a far commoner one is no level, and so counts as that one."""
+    usual = {_folded(name): count for name, count in sorted(counts.items(), key=lambda pair: pair[1])}
+    return {name: count for name, count in counts.items() if count >= 5 or 20 * count > usual[_folded(name)]}
+
+
+def _codes(column: Column, values: pd.Categorical) -> np.ndarray:
+    """1-based positions in the levels. `PRO` is the trained `pro`, unless training had more than one spelling."""
+    exact = {name: code for code, name in enumerate(column.levels, 1)}
+    spellings = Counter(_folded(name) for name in exact)
+    folded = {_folded(name): code for name, code in exact.items() if spellings[_folded(name)] == 1}
+    return np.array([exact.get(name) or folded.get(_folded(name), 0) for name in values.categories])[values.codes]
+
+
+def _folded(name: str) -> str:
+    return name.casefold().removesuffix(".")
+
+
+KIND = Kind(detect, read_as_written, fit, apply, describe, compare)

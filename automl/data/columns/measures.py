@@ -1,0 +1,63 @@
+"""What the kinds that stand for numbers share. Each turns its values into named parts, which are scaled here."""
+
+import numpy as np
+import pandas as pd
+
+from automl.data.columns.kind import Dropped, Features, Fitted
+from automl.spec.encoding import Column, Scale
+
+_MAX_WHOLE_NUMBERS = 128
+
+Parts = dict[str, np.ndarray]
+
+
+def fit(column: Column, parts: Parts, missing: np.ndarray, plain: bool, as_codes: bool = True) -> Fitted | Dropped:
+    """With `as_codes`, a part of few whole numbers is offered as a category too."""
+    known = {name: part[~np.isnan(part)] for name, part in parts.items()}
+    varying = {name: part for name, part in known.items() if len(part) and part.min() < part.max()}
+    if not varying and (missing.all() or not missing.any()):
+        return Dropped("constant")
+    whole = {name: _whole_numbers(part) for name, part in varying.items()} if as_codes and not plain else {}
+    return Fitted(
+        column.replace(
+            scales={name: _scale(part, plain) for name, part in varying.items()},
+            whole_numbers={name: levels for name, levels in whole.items() if levels},
+            marks_missing=bool(missing.any()),
+        )
+    )
+
+
+def apply(column: Column, parts: Parts, missing: np.ndarray) -> Features:
+    return Features(
+        numbers=[np.nan_to_num((parts[name] - scale.center) / scale.spread) for name, scale in column.scales.items()],
+        flags=[missing] if column.marks_missing else [],
+        codes=[pd.Index(known).get_indexer(parts[name]) + 1 for name, known in column.whole_numbers.items()],
+    )
+
+
+def count_outside(column: Column, values: np.ndarray) -> int:
+    """How many values lie well outside the training range, or 0 when they are few."""
+    if (scale := column.scales.get("value")) is None:
+        return 0
+    margin = (scale.high - scale.low) / 10
+    outside = int(np.count_nonzero((values < scale.low - margin) | (values > scale.high + margin)))
+    return outside if outside > 0.02 * len(values) else 0
+
+
+def _scale(part: np.ndarray, plain: bool) -> Scale:
+    low, lower, median, upper, high = np.quantile(part, [0, 0.25, 0.5, 0.75, 1])
+    if plain:
+        return Scale(center=part.mean(), spread=part.std() or 1.0, low=low, high=high)
+    # A column that is mostly one value has no interquartile range.
+    spread = upper - lower if upper > lower else min(high - low, 2 * part.std())
+    return Scale(center=median, spread=spread or 1.0, low=low, high=high)
+
+
+def _whole_numbers(part: np.ndarray) -> tuple[float, ...]:
+    """The values of a column such as the hour, where each may matter on its own."""
+    if (part != np.round(part)).any():
+        return ()
+    distinct, counts = np.unique(part, return_counts=True)
+    if not 2 < len(distinct) <= min(_MAX_WHOLE_NUMBERS, len(part) / 50):
+        return ()
+    return tuple(distinct[counts >= 5].tolist())

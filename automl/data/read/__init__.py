@@ -1,0 +1,1 @@
+"""Files become a table or images, and cells become text or numbers."""

@@ -1,0 +1,49 @@
+"""Find image files: below a folder, in a folder per class, or listed in a table."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from automl.data.read.cells import text
+from automl.data.read.table import Table
+from automl.errors import InputError
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif")
+
+
+def files_below(folder: Path) -> list[Path]:
+    """The images below a folder, in an order that is the same on every machine."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not _is_stray(name)]
+        found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and not _is_stray(name)]
+    return sorted(found, key=lambda path: path.parts)
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_stray(path.name))
+
+
+def labelled_files(folder: Path) -> list[tuple[Path, str]]:
+    """The images of a folder per class, each with its class."""
+    pairs = [(path, child.name.strip()) for child in subfolders(folder) for path in files_below(child)]
+    if not pairs:
+        raise InputError(f"{folder} has no subfolders with images. Give a folder for each class, or a table file.")
+    return pairs
+
+
+def path_column(table: Table, besides: Sequence[str] = ()) -> str | None:
+    """The first column that holds names of image files."""
+    for name in table.frame.select_dtypes(["str", "object"]).columns:
+        if name not in besides and text(table.frame[name][:200]).str.lower().str.endswith(SUFFIXES).mean() > 0.8:
+            return name
+    return None
+
+
+def listed_files(table: Table, name: str, folder: Path) -> list[Path]:
+    """A column's paths, which start from the table's own folder."""
+    return [folder / cell.replace("\\", "/") for cell in text(table.frame[name])]
+
+
+def _is_stray(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir")

@@ -1,0 +1,157 @@
+"""Decode images to one size."""
+
+import json
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from automl.data.read.cache import cached, file_stamp, mapped
+from automl.errors import InputError, counted, some
+from automl.spec.encoding import ImageEncoding
+
+MAX_PIXELS = 120_000_000
+MAX_DECODED_BYTES = 64 * 2**30
+DEFAULT_SIDE = 64
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")  # none of them runs another program
+_GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "F")
+_BROKEN = (OSError, SyntaxError, ValueError, EOFError)
+_ORIENTATION = 0x0112
+
+
+class Decoded(NamedTuple):
+    pixels: np.ndarray  # (images, height, width, channels) bytes, of the readable files
+    readable: np.ndarray  # bool, for each file asked for
+    notes: list[str]
+
+
+def fit_encoding(paths: Sequence[Path], side: int | None) -> ImageEncoding:
+    """The usual size of these images, scaled down to a side that trains quickly."""
+    headers = list(_headers(paths[:: 1 + len(paths) // 1000]))
+    if not headers:
+        raise InputError(f"No image could be read, starting with {paths[0]}. Check the files and their paths.")
+    height, width = fitting_size([header[:2] for header in headers], side)
+    return ImageEncoding(height=height, width=width, channels=1 if all(header[2] for header in headers) else 3)
+
+
+def fitting_size(sizes: Sequence[Sequence[int]], side: int | None) -> tuple[int, int]:
+    if side:
+        return side, side
+    usual = np.median(sizes, axis=0)
+    height, width = np.maximum(1, np.round(usual * min(1, DEFAULT_SIDE / usual.max())))
+    return int(height), int(width)
+
+
+def decode(source: Path | IO[bytes], encoding: ImageEncoding) -> np.ndarray:
+    with _opened(source) as image:
+        image.draft(None, (2 * max(encoding.width, encoding.height),) * 2)  # JPEG can skip detail as it decodes
+        return conform(ImageOps.exif_transpose(image), encoding)
+
+
+def conform(image: Image.Image, encoding: ImageEncoding) -> np.ndarray:
+    """Bytes of the encoding's size and channels. What is transparent becomes white."""
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips 16 bits instead of scaling them
+        deep = np.asarray(image, np.float32)
+        scale = 255 if image.mode == "F" and deep.max() <= 1 else 1 if image.mode == "F" else 1 / 257
+        image = Image.fromarray(np.clip(np.round(deep * scale), 0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    image = image.convert("L" if encoding.channels == 1 else "RGB")
+    image = image.resize((encoding.width, encoding.height), Image.Resampling.BILINEAR)
+    return np.asarray(image).reshape(encoding.height, encoding.width, encoding.channels)
+
+
+def decode_all(paths: Sequence[Path], encoding: ImageEncoding, into: np.ndarray | None = None) -> Decoded:
+    """Decode the files in order. Broken ones are left out and named."""
+
+    def attempt(path: Path) -> np.ndarray | None:
+        try:
+            return decode(path, encoding)
+        except InputError:
+            raise
+        except _BROKEN:
+            return None
+
+    pixels = np.empty(_shape(len(paths), encoding), np.uint8) if into is None else into
+    readable, count = np.zeros(len(paths), bool), 0
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads, warnings.catch_warnings(action="ignore"):
+        for start in range(0, len(paths), 256):
+            for index, image in enumerate(threads.map(attempt, paths[start : start + 256]), start):
+                if image is not None:
+                    pixels[count], readable[index] = image, True
+                    count += 1
+    broken = [str(path)[-60:] for path, read in zip(paths, readable, strict=True) if not read]
+    if len(broken) > len(paths) / 2:
+        raise InputError(f"{len(broken):,} of {len(paths):,} images cannot be read: {some(broken)}. Check the files.")
+    skipped = counted(len(broken), "image", "images")
+    notes = [f"Skipped {skipped} that cannot be read: {some(broken, 20)}."] if broken else []
+    return Decoded(pixels[:count], readable, notes)
+
+
+def decode_once(paths: Sequence[Path], encoding: ImageEncoding) -> Decoded:
+    """`decode_all`, kept on disk until a file changes."""
+
+    def fill(folder: Path) -> None:
+        into = np.lib.format.open_memmap(folder / "pixels.npy", "w+", np.uint8, _shape(len(paths), encoding))
+        decoded = decode_all(paths, encoding, into)
+        if len(decoded.pixels) < len(into):
+            np.save(folder / "readable.npy", decoded.pixels)
+            (folder / "readable.npy").replace(folder / "pixels.npy")
+        (folder / "files.json").write_text(json.dumps([decoded.readable.tolist(), decoded.notes]))
+
+    folder = cached("images", [_shape(len(paths), encoding), [file_stamp(path) for path in paths]], fill)
+    readable, notes = json.loads((folder / "files.json").read_text())
+    return Decoded(mapped(folder / "pixels.npy"), np.array(readable, bool), notes)
+
+
+def resized(pixels: np.ndarray, fitted: ImageEncoding) -> np.ndarray:
+    if pixels.shape[3] != fitted.channels:
+        raise InputError(f"Some images have {pixels.shape[3]} channels and others {fitted.channels}. Make them alike.")
+    if pixels.shape[1:3] == (fitted.height, fitted.width):
+        return pixels
+    resized = np.empty((len(pixels), fitted.height, fitted.width, fitted.channels), pixels.dtype)
+    for index, channel in np.ndindex(len(pixels), fitted.channels):
+        plane = Image.fromarray(pixels[index, :, :, channel])
+        resized[index, :, :, channel] = plane.resize((fitted.width, fitted.height), Image.Resampling.BILINEAR)
+    return resized
+
+
+def _shape(count: int, encoding: ImageEncoding) -> tuple[int, int, int, int]:
+    if count * encoding.height * encoding.width * encoding.channels > MAX_DECODED_BYTES:
+        raise InputError(
+            f"These images would take over {MAX_DECODED_BYTES // 2**30} GiB, the limit. Lower --image-size."
+        )
+    return count, encoding.height, encoding.width, encoding.channels
+
+
+def _opened(source: Path | IO[bytes]) -> Image.Image:
+    """The image with only its header read."""
+    refusal = InputError(f"{source} has more than {MAX_PIXELS:,} pixels, the limit. Shrink or remove it.")
+    try:
+        image = Image.open(source, formats=_FORMATS)
+    except Image.DecompressionBombError:
+        raise refusal from None
+    if image.width * image.height > MAX_PIXELS:
+        image.close()
+        raise refusal
+    return image
+
+
+def _headers(paths: Sequence[Path]) -> Iterator[tuple[int, int, bool]]:
+    for path in paths:
+        try:
+            with warnings.catch_warnings(action="ignore"), _opened(path) as image:
+                sideways = image.format != "PNG" and image.getexif().get(_ORIENTATION, 1) > 4
+                width, height = image.size[::-1] if sideways else image.size
+                header = height, width, image.mode in _GREY_MODES
+        except InputError:
+            raise
+        except _BROKEN:
+            continue
+        yield header

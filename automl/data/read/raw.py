@@ -1,0 +1,133 @@
+"""Data as it was given, before it is understood: a table, image files, or images in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from automl.data.read import image_files
+from automl.data.read.files import read_table
+from automl.data.read.table import Table, table_of
+from automl.errors import InputError
+from automl.spec.choices import InputName
+from automl.spec.definition import FileForm
+from automl.spec.settings import Settings
+
+LABEL = "label"  # the target's name where the data gives it none
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A table, and for images the file or the pixels of each of its rows."""
+
+    table: Table
+    target: str | None = None  # where the data itself says which column that is
+    files: list[Path] | None = None
+    pixels: np.ndarray | None = None
+    path_column: str | None = None
+    labels_are_classes: bool = False
+    folder: Path = Path()  # from which paths in the table start
+
+    @property
+    def kind(self) -> InputName:
+        return "rows" if self.files is None and self.pixels is None else "pixels"
+
+    def rows(self, chosen: np.ndarray) -> "Raw":
+        """`chosen` is in ascending order."""
+        if len(chosen) == len(self.table.frame):
+            return self
+        files = None if self.files is None else [self.files[row] for row in chosen]
+        pixels = None if self.pixels is None else self.pixels[chosen]
+        return replace(self, table=self.table.rows(chosen), files=files, pixels=pixels)
+
+
+def of_images(name: str, labels: Any, files: list[Path] | None = None, pixels: np.ndarray | None = None) -> Raw:
+    table = table_of(pd.DataFrame({LABEL: labels}), name)
+    return Raw(table, LABEL, files, pixels, labels_are_classes=True)
+
+
+def read_raw(given: Any, encoding: str | None = None, known: Sequence[FileForm] = ()) -> list[Raw]:
+    """What `--data` or `data=` names, and then its own test part if it has one."""
+    if isinstance(given, str | Path):
+        path = Path(given).expanduser()
+        return _of_folder(path) if path.is_dir() else [Raw(read_table(path, encoding, known), folder=path.parent)]
+    if isinstance(given, pd.DataFrame):
+        return [Raw(table_of(given))]
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        raise InputError(
+            f"The data must be a path, a DataFrame, (X, y) or ((X, y), (X_test, y_test)), not {type(given).__name__}."
+        )
+    if all(isinstance(part, tuple) and len(part) == 2 for part in given):
+        return [_of_arrays(*part) for part in given]
+    return [_of_arrays(*given)]
+
+
+def with_listed_images(raw: Raw, settings: Settings) -> Raw:
+    """A table that seems to list image files, as those images. Anything else as it is."""
+    table = raw.table
+    named = [name for wanted in (*settings.drop, *settings.categorical) if (name := table.find(wanted))]
+    column = None if raw.target else image_files.path_column(table, named)
+    if column is None:
+        return raw
+    files = image_files.listed_files(table, column, raw.folder)
+    if table.frame.shape[1] > 4 and not any(path.is_file() for path in files[:200]):
+        return raw  # an ordinary table that happens to mention pictures
+    others = table.frame.columns.drop(column)
+    return replace(raw, target=others[0] if len(others) == 1 else None, files=files, path_column=column)
+
+
+def frame_of(rows: Any) -> pd.DataFrame:
+    """A matrix as a table with the columns x0, x1, and so on."""
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    matrix = np.asarray(rows)
+    if matrix.ndim != 2:
+        raise InputError(f"A table needs rows and columns, and this array has the shape {matrix.shape}.")
+    return pd.DataFrame(matrix).add_prefix("x").infer_objects()
+
+
+def pixels_of(array: Any) -> np.ndarray:
+    """(images, height, width, channels), as bytes or float32."""
+    pixels = np.asanyarray(array)
+    if pixels.ndim not in (3, 4) or pixels.dtype.kind not in "uifb":
+        raise InputError(f"Images must be numbers of shape (images, height, width[, channels]), not {pixels.shape}.")
+    if pixels.dtype != np.uint8:
+        pixels = pixels.astype(np.float32)
+        if not np.isfinite(pixels).all():
+            raise InputError("The images hold NaN or infinite values. Replace them.")
+    return pixels[..., None] if pixels.ndim == 3 else pixels
+
+
+def _of_folder(folder: Path) -> list[Raw]:
+    parts = {child.name.lower(): child for child in image_files.subfolders(folder)}
+    train = parts.get("train") or parts.get("training")
+    if train is None or not any(map(image_files.files_below, image_files.subfolders(train))):  # a class of trains
+        return [_of_class_folders(folder)]
+    test = parts.get("test") or parts.get("testing")
+    validation = parts.get("val") or parts.get("valid") or parts.get("validation")
+    if test and validation:
+        return [_of_class_folders(train, validation), _of_class_folders(test)]
+    return [_of_class_folders(part) for part in (train, test, validation) if part]
+
+
+def _of_class_folders(*folders: Path) -> Raw:
+    labelled = [pair for folder in folders for pair in image_files.labelled_files(folder)]
+    return of_images(str(folders[0]), [label for _, label in labelled], [path for path, _ in labelled])
+
+
+def _of_arrays(inputs: Any, answers: Any) -> Raw:
+    answers = np.asarray(answers)
+    answers = answers[:, 0] if answers.shape[1:] == (1,) else answers
+    if answers.ndim != 1 or len(answers) != len(inputs):
+        raise InputError(
+            f"y must have one value for each of the {len(inputs):,} rows, and has the shape {answers.shape}."
+        )
+    if np.ndim(inputs) > 2:
+        return Raw(table_of(pd.DataFrame({LABEL: answers})), LABEL, pixels=pixels_of(inputs))
+    frame, name = frame_of(inputs), LABEL
+    while name in frame.columns:
+        name += "'"
+    return Raw(table_of(frame.assign(**{name: answers})), name)

@@ -1,0 +1,43 @@
+"""A spreadsheet's workbook."""
+
+import datetime
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import python_calamine
+
+from automl.data.read import grid
+from automl.data.read.table import Table, check_size, check_unpacked
+from automl.spec.definition import FileForm
+
+SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+MAX_BYTES = 2**30  # after unpacking
+
+
+def check_bytes(path: Path) -> None:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked(path.name, sum(member.file_size for member in archive.infolist()), MAX_BYTES)
+
+
+def read(path: Path, checksum: str, form: FileForm | None, encoding: str | None) -> Table:
+    book = python_calamine.CalamineWorkbook.from_path(path)
+    names = [form.sheet] if form and form.sheet else book.sheet_names
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    notes = [f"{path.name}: read the largest sheet, {sheet.name!r}."] if len(sheets) > 1 else []
+    check_size(path.name, sheet.height, sheet.width)
+
+    rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python()]
+    head = rows[: grid.HEAD_ROWS]
+    form = form or FileForm(checksum=checksum, sheet=sheet.name, header=grid.guess_header(path.name, head))
+    return grid.table_below(path.name, head, pd.DataFrame(rows[form.header + 1 :], dtype="str"), form, notes)
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)

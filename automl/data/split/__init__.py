@@ -1,0 +1,1 @@
+"""Which rows train, validate and test. A new study chooses that once, and stores where each row went."""

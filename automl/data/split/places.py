@@ -1,0 +1,52 @@
+"""Where each row went."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+TRAIN_ONLY, TEST = -1, -2
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows are counted among those that have an answer: first the data's, then those of separate test data."""
+
+    used: np.ndarray  # bool, for each such row. False for a row of totals or a broken image
+    places: np.ndarray  # int8, for each used row: the fold in which it validates, TRAIN_ONLY or TEST
+    units: np.ndarray | None = None  # for each test row. Those with one code are not independent
+
+    @property
+    def training_rows(self) -> np.ndarray:
+        """Those that train or validate."""
+        return np.flatnonzero(self.places != TEST)
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.places == TEST)
+
+    @property
+    def fitting_rows(self) -> np.ndarray:
+        """Those that an encoding may learn from. Folds share one, and a holdout has no part in it."""
+        return self.training_rows if self.places.max() > 0 else np.flatnonzero(self.places == TRAIN_ONLY)
+
+    @property
+    def folds(self) -> np.ndarray:
+        """The place of each of `training_rows`."""
+        return self.places[self.places != TEST]
+
+    def without(self, rows: np.ndarray) -> "Split":
+        keep, used = np.ones(len(self.places), bool), self.used.copy()
+        keep[rows] = used[np.flatnonzero(self.used)[rows]] = False
+        units = None if self.units is None else pd.factorize(self.units[keep[self.test_rows]])[0]
+        return Split(used, self.places[keep], units)
+
+    def to_bytes(self) -> bytes:
+        file = io.BytesIO()
+        np.savez_compressed(file, **{name: array for name, array in vars(self).items() if array is not None})
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Split":
+        return cls(**np.load(io.BytesIO(content), allow_pickle=False))

@@ -1,0 +1,52 @@
+"""A target that is a number."""
+
+import numpy as np
+
+from automl.data.read.numbers import read_numbers
+from automl.data.read.table import Table
+from automl.data.targets.answers import Answers, Reader
+from automl.errors import InputError, some
+from automl.spec.encoding import Target
+
+
+def read(table: Table, name: str, target: Target, verbatim: bool = False) -> Answers:
+    found = read_numbers(table, name, target.decimal)
+    if found.unreadable.any():
+        raise InputError(
+            f"{table.name}: the target {name!r} has {found.unreadable.sum():,} values that are not numbers "
+            f"({some(table.frame[name][found.unreadable].unique())}). Correct or empty them, or pass "
+            "--task classification."
+        )
+    return Answers(found.values, ~np.isnan(found.values), target.replace(decimal=found.decimal))
+
+
+def check(answers: Answers) -> None:
+    """Any numbers can be learned."""
+
+
+def strata(answers: Answers) -> np.ndarray:
+    return np.searchsorted(np.quantile(answers.values, np.linspace(0, 1, 11)[1:-1]), answers.values)
+
+
+def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
+    values, name = answers.values, answers.target.name
+    if positive is not None:
+        raise InputError(f"--positive names a class, but {name!r} is a number. Remove it, or pass --task.")
+    if values.min() == values.max():
+        raise InputError(f"The target {name!r} is {values[0]:g} in every training row. Choose another --target.")
+    mean, spread, never_negative = float(values.mean()), float(values.std()), bool(values.min() >= 0)
+    return answers.target.replace(mean=mean, spread=spread, never_negative=never_negative), []
+
+
+def encode(target: Target, answers: Answers) -> np.ndarray:
+    return answers.values.astype(np.float64)
+
+
+def is_sum(answers: Answers, row: int) -> bool:
+    above = np.nan_to_num(answers.values[:row])
+    if np.count_nonzero(above) < 10 or above.min() < 0:
+        return False
+    return bool(np.isclose(answers.values[row], above.sum(), rtol=1e-4))
+
+
+READER = Reader(read, check, strata, fit, encode, is_sum)

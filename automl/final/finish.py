@@ -1,0 +1,90 @@
+"""Choose the final model of all trials so far, and only then score it on the test rows."""
+
+import numpy as np
+from optuna.trial import TrialState
+
+from automl.data.dataset import Dataset, TestSet
+from automl.final.blend import choose_blend, weighted
+from automl.final.models import ModelRemoved, kept_artifact, predictor_of
+from automl.networks.runtime import keras
+from automl.scoring.evaluation import evaluate
+from automl.scoring.scores import score
+from automl.scoring.tasks import predictions_of
+from automl.spec.encoding import Target
+from automl.spec.result import Result
+from automl.store import artifacts
+from automl.store.study import StoredStudy
+
+_RESIDUAL_BANDS = 20
+
+
+def finish(study: StoredStudy, data: Dataset, test: TestSet) -> None:
+    while True:
+        complete = sum(trial.state == TrialState.COMPLETE for trial in study.trials())
+        stored = study.result()
+        if not study.kept_models() or (stored and stored.complete_trials >= complete):
+            return
+        try:
+            if study.save_result(_result(study, data, test, complete)):
+                return
+        except ModelRemoved:
+            continue
+
+
+def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int) -> Result:
+    definition, target = study.definition, data.target
+    plain, answers = definition.settings.is_plain, data.validation_answers
+    kept = artifacts.candidates(study.kept_models())
+    sizes = {model.number: model.parameters for model in kept}
+    stored = {number: artifacts.Validation.from_bytes(kept_artifact(study, "validation", number)) for number in sizes}
+    outputs = {number: validation.outputs for number, validation in stored.items()}
+    if plain:
+        blend = weighted({kept[0].number: 1.0}, outputs, answers, target, definition.metric)
+    else:
+        blend = choose_blend(outputs, sizes, answers, target, definition.metric, definition.settings.max_parameters)
+
+    predictor = predictor_of(study, blend)
+    predictions = predictor.predict_encoded(test.inputs)
+    combined = np.asarray(sum(member.weight * outputs[member.trial] for member in blend.members))
+    return Result(
+        complete_trials=complete,
+        blend=blend,
+        parameters=sum(sizes[member.trial] for member in blend.members),
+        test=evaluate(definition.metric, test.answers, predictions, target, blend.threshold, test.units, test.repeated),
+        curves=stored[blend.members[0].trial].curves,
+        layers=tuple(_layers(predictor.models[0])),
+        by_threshold=_by_threshold(answers, predictions_of(combined, target), target),
+        residuals={} if target.classes else _residuals(test.answers, predictions),
+    )
+
+
+def _layers(model: keras.Model) -> list[tuple[str, str, int]]:
+    rows = []
+    for layer in model.layers[1:]:
+        if isinstance(layer, keras.Model):
+            rows += [(type(inner).__name__, "", inner.count_params()) for inner in layer.layers if inner.built]
+            continue
+        activation = getattr(getattr(layer, "activation", None), "__name__", "linear")
+        size = " \u00d7 ".join(str(side) for side in layer.output.shape if side)
+        rows.append(
+            (type(layer).__name__ + ("" if activation == "linear" else f" ({activation})"), size, layer.count_params())
+        )
+    return rows
+
+
+def _by_threshold(answers: np.ndarray, probabilities: np.ndarray, target: Target) -> dict[str, list[float]]:
+    if target.positive is None:
+        return {}
+    highest = probabilities[:, target.positive].max()
+    thresholds = [step / 50 for step in range(1, 50) if step / 50 <= highest]
+    return {"threshold": thresholds} | {
+        name: [score(name, answers, probabilities, target, threshold) for threshold in thresholds]
+        for name in ("precision", "recall", "f1")
+    }
+
+
+def _residuals(answers: np.ndarray, predictions: np.ndarray) -> dict[str, list[float]]:
+    bands = np.array_split(np.argsort(predictions), np.clip(len(answers) // 15, 1, _RESIDUAL_BANDS))
+    errors = np.array([np.quantile(answers[band] - predictions[band], [0.1, 0.5, 0.9]) for band in bands])
+    centres = [float(predictions[band].mean()) for band in bands]
+    return {"predicted": centres} | dict(zip(("low", "median", "high"), errors.T.tolist(), strict=True))

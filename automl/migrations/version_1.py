@@ -1,0 +1,50 @@
+"""The steps from version 1 of each format to version 2."""
+
+import ast
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def database(execute: Callable[..., Sequence[Any]]) -> None:
+    """The tables stay. With the definitions rewritten, release 1 stops at once, and not at a newer checkpoint."""
+    for study, stored in execute("SELECT study, definition FROM automl_studies"):
+        values = json.loads(stored)
+        if values["format"] == 1:
+            definition(values)
+            upgraded = json.dumps({**values, "format": 2})
+            execute("UPDATE automl_studies SET definition = :new WHERE study = :study", new=upgraded, study=study)
+
+
+def definition(values: Json) -> None:
+    """It kept only a hash of its split, from which `version_1_split` finds the split again."""
+    data, settings = values["data"], values["settings"]
+    data["shape"]["kind"] = "pixels" if len(data["shape"]["inputs"]) == 3 else "rows"
+    data["split"] = {
+        "folds": data["shape"]["members"],
+        "validation_fraction": data.pop("validation_fraction"),
+        "group": settings["group"],
+        "time": settings["time"],
+    }
+    hashes = data["fingerprint"]
+    data["fingerprint"] = {
+        "images": hashes.pop("the images", None),
+        "target": hashes.pop("the target"),
+        "split": hashes.pop("the split"),
+        "columns": {ast.literal_eval(key.removeprefix("the column ")): digest for key, digest in hashes.items()},
+    }
+
+
+def checkpoint(saved: Json) -> None:
+    """Its arrays were numbered: the model's variables, both of Adam's moments, and then the unaveraged weights."""
+    arrays, names = saved["arrays"], saved["names"]
+    order = [*names["model"], *names["first"], *names["second"], *names["spare"]]
+    saved["arrays"] = {name: arrays[f"variable_{index}"] for index, name in enumerate(order)}
+    if "best_0" in arrays:
+        saved["arrays"].update({name: arrays[f"best_{index}"] for index, name in enumerate(names["best"])})
+
+
+def export(values: Json) -> None:
+    """Version 2 only adds fields, whose defaults are what version 1 did."""

@@ -1,0 +1,45 @@
+"""A network's end in each task, as tensors: the loss that trains it, and its outputs as predictions."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from automl.networks.runtime import tf
+from automl.spec.choices import TaskName
+from automl.spec.encoding import Target
+from automl.spec.recipe import Recipe
+
+
+class Head(NamedTuple):
+    answers: Callable[[np.ndarray, Target], Any]  # as the loss takes them
+    loss: Callable[[Any, Any, Target, Recipe], Any]  # of answers and outputs
+    link: Callable[[Any, Target], Any]  # as in `scoring.tasks`
+    predicts: str  # the name of what `link` gives
+
+
+def _cross_entropy(answers: Any, outputs: Any, target: Target, recipe: Recipe) -> Any:
+    classes, smoothing = target.outputs, recipe.label_smoothing
+    wanted = tf.one_hot(answers, classes, 1 - smoothing + smoothing / classes, smoothing / classes)
+    return -classes * tf.reduce_mean(wanted * tf.nn.log_softmax(outputs))
+
+
+def _numbers(outputs: Any, target: Target) -> Any:
+    numbers = outputs[:, 0] * target.spread + target.mean
+    return tf.maximum(numbers, 0) if target.never_negative else numbers
+
+
+HEADS: dict[TaskName, Head] = {
+    "classification": Head(
+        answers=lambda answers, target: tf.constant(answers, tf.int32),
+        loss=_cross_entropy,
+        link=lambda outputs, target: tf.nn.softmax(outputs),
+        predicts="probabilities",
+    ),
+    "regression": Head(
+        answers=lambda answers, target: tf.constant((answers - target.mean) / target.spread, tf.float32),
+        loss=lambda answers, outputs, target, recipe: tf.reduce_mean(tf.square(outputs[..., 0] - answers)),
+        link=_numbers,
+        predicts="prediction",
+    ),
+}

@@ -1,0 +1,29 @@
+"""Accuracy, over the rows and over the classes."""
+
+import numpy as np
+
+from automl.scoring.metrics.metric import Metric, called_classes, class_counts
+from automl.spec.encoding import Target
+
+
+def _balanced(answers: np.ndarray, called: np.ndarray, target: Target) -> float:
+    rows, _, hits = class_counts(answers, called, target)
+    return float(np.mean(hits[rows > 0] / rows[rows > 0]))
+
+
+ACCURACY = Metric(
+    task="classification",
+    maximize=True,
+    meaning="the share of predictions that are right",
+    per_row=called_classes,
+    total=lambda answers, called, target: float(np.mean(called == answers)),
+    is_share=True,
+)
+BALANCED_ACCURACY = Metric(
+    task="classification",
+    maximize=True,
+    meaning="the share of each class that is found, averaged over the classes",
+    per_row=called_classes,
+    total=_balanced,
+    cut_quality=lambda cuts: cuts.hits / cuts.positives - (cuts.called - cuts.hits) / cuts.negatives,
+)

@@ -1,0 +1,80 @@
+"""The options of `optimize` that a study stores: its settings and its budget."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from automl.spec.choices import ModelKind, PrunerName, SamplerName, TaskName, Training
+from automl.spec.frozen import Frozen
+from automl.spec.recipe import Params
+from automl.spec.space import Space, parse_dimension, parse_value
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Label = Annotated[str, BeforeValidator(str)]
+Fraction = Annotated[float, Field(gt=0, le=0.5)]
+
+
+class Cut(Frozen):
+    """Turns a numeric target into two classes."""
+
+    at: float
+    below: str
+    above: str  # the class of `at` itself too
+
+
+class Settings(Frozen):
+    """The options that define a study. They are stored, and cannot change when it resumes."""
+
+    source: str | None = None
+    target: Label | None = None
+    cut: Cut | None = None
+    task: TaskName | None = None
+    positive: Label | None = None
+    drop: Names = ()
+    categorical: Names = ()
+    numeric: Names = ()
+    allow: Names = ()
+    group: str | None = None
+    time: str | None = None
+    image_size: int | None = Field(default=None, ge=1, le=512)
+    test_fraction: Fraction = 0.2
+    validation_fraction: Fraction | None = None
+    folds: int | None = Field(default=None, ge=1, le=20)
+
+    metric: str | None = None
+    model: ModelKind | None = None
+    sampler: SamplerName = "tpe"
+    pruner: PrunerName = "median"
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    training: Training = "tuned"
+    patience: int | None = Field(default=None, ge=0)
+    max_parameters: int | None = Field(default=None, ge=1)
+    space: Space = Field(default_factory=dict)
+    tie: tuple[Literal["width", "activation", "filters"], ...] = ()
+    queue: tuple[Params, ...] = ()
+
+    @field_validator("space", mode="before")
+    @classmethod
+    def _parse_space(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        return {name: parse_dimension(name, entry) for name, entry in written.items()}
+
+    @field_validator("queue")
+    @classmethod
+    def _parse_queue(cls, queue: tuple[Params, ...]) -> tuple[Params, ...]:
+        return tuple({name: parse_value(name, value) for name, value in entry.items()} for entry in queue)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.training == "plain"
+
+    @property
+    def forced_kinds(self) -> dict[str, tuple[str, tuple[str, ...]]]:
+        """For each option that sets a kind of column: that kind, and the columns that it names."""
+        return {"categorical": ("category", self.categorical), "numeric": ("number", self.numeric)}
+
+
+class Budget(Frozen):
+    trials: int | None = Field(default=None, ge=1)
+    timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)

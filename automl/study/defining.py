@@ -1,0 +1,87 @@
+"""Define a new study: resolve its defaults, and refuse what could not be trained."""
+
+import numpy as np
+import optuna
+
+from automl.data.dataset import Prepared
+from automl.errors import InputError, some
+from automl.networks import cost
+from automl.scoring.metrics import metrics_of
+from automl.scoring.scores import score
+from automl.scoring.tasks import TASKS
+from automl.search import space
+from automl.search.mirror import sampling_trial
+from automl.spec.definition import Definition
+from automl.spec.recipe import Params
+from automl.study.request import Request
+
+
+def define(request: Request, prepared: Prepared) -> Definition:
+    settings, data = request.settings, prepared.definition
+    metric, model = _metric(request, prepared), settings.model or data.traits.models[0]
+    if model not in data.traits.models or (settings.image_size and data.encoding.columns):
+        raise InputError("--model conv and --image-size are for images, and this is a table. Leave them out.")
+    definition = Definition(
+        settings=settings,
+        data=data,
+        metric=metric,
+        model=model,
+        space=space.resolve_space(settings, data, model, request.has_build),
+        custom_build=request.has_build,
+    )
+    if request.has_build:
+        _try_custom_build(request, definition)
+    else:
+        _check_size(definition)
+    return definition
+
+
+def _metric(request: Request, prepared: Prepared) -> str:
+    target, answers = prepared.definition.target, np.unique(prepared.dataset.validation_answers)
+    task = TASKS[target.task]
+    metric = request.settings.metric or (prepared.definition.traits.class_metric if target.classes else task.error)
+    if metric not in metrics_of(target.task):
+        fitting = some(metrics_of(target.task), 10)
+        raise InputError(f"{metric} does not score a {target.task}. Choose from {fitting}, or set --task.")
+    if np.isnan(score(metric, answers, task.guess(target, len(answers)), target)):
+        raise InputError(
+            f"All validation rows have the same answer, which leaves {metric} undefined. Choose another metric."
+        )
+    return metric
+
+
+def _check_size(definition: Definition) -> None:
+    least: Params = {
+        "depth": 1,
+        "width": 1,
+        "activation": "relu",
+        "blocks": 6,
+        "filters": 1,
+        "kernel_size": 1,
+        "bins": 2,
+    }
+    if definition.settings.sampler == "grid":
+        points = space.grid_cells(definition)
+    else:
+        points = [space.fitted(definition, least | {"blocks": blocks}) for blocks in range(1, 7)]
+    smallest = min(cost.cost(definition.recipe(params), definition.data.shape).parameters for params in points)
+    if smallest > (definition.settings.max_parameters or smallest):
+        raise InputError(
+            f"The smallest network of this space has {smallest:,} parameters, over all its folds. Raise "
+            "--max-parameters, or allow narrower layers in a study file."
+        )
+
+
+def _try_custom_build(request: Request, definition: Definition) -> None:
+    """Show a mistake in the user's `build` before anything is stored."""
+    assert request.code
+    errors = []
+    for attempt in range(3):
+        try:
+            request.code.model(sampling_trial(definition, [], attempt, {}, True), definition.data.shape)
+            return
+        except optuna.TrialPruned:
+            return
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]

@@ -1,0 +1,39 @@
+"""Take a model out of a study: as it is stored, retrained from its parameters, or refitted on all rows."""
+
+import dataclasses
+
+import numpy as np
+
+from automl.data.dataset import Dataset
+from automl.data.refit import prepare_newer
+from automl.final.models import ModelRemoved, predictor_of
+from automl.final.retrain import retrained
+from automl.predictor.predictor import Predictor
+from automl.spec.result import Blend
+from automl.store.study import StoredStudy
+from automl.study.loading import load_data, read_data
+from automl.study.request import Request
+
+
+def trial_predictor(request: Request, study: StoredStudy, blend: Blend) -> Predictor:
+    """The blend's models. One that the store has not kept is trained again, which needs the data."""
+    try:
+        return predictor_of(study, blend)
+    except ModelRemoved:
+        request.check_has_build()
+        return retrained(study, blend, study.definition.data.encoding, load_data(request).dataset, request.code)
+
+
+def refitted_predictor(request: Request, study: StoredStudy, blend: Blend, newer: bool) -> Predictor:
+    """Train every member again on all rows, up to the epoch that was best on validation."""
+    request.check_has_build()
+    definition = study.definition.data
+    if newer:  # these rows stand alone, and get an encoding of their own
+        request = dataclasses.replace(request, run=request.run.replace(test_data=None))
+        return retrained(study, blend, *prepare_newer(read_data(request), request.settings, definition), request.code)
+    prepared = load_data(request)
+    inputs = np.concatenate([prepared.dataset.inputs, prepared.test.inputs])
+    answers = np.concatenate([prepared.dataset.answers, prepared.test.answers])
+    known = definition.target.knows(answers)
+    data = Dataset.without_validation(inputs[known], answers[known], definition.shape, definition.target)
+    return retrained(study, blend, definition.encoding, data, request.code)

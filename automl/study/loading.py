@@ -1,0 +1,70 @@
+"""Load a request's data: prepared afresh for a new study, and replayed for a stored one."""
+
+from pathlib import Path
+
+from automl.data.dataset import Prepared
+from automl.data.examples import find_examples
+from automl.data.fingerprint import OtherData
+from automl.data.prepare import prepare
+from automl.data.published.sources import read_source
+from automl.data.read.raw import Raw, read_raw
+from automl.data.replay import replay
+from automl.data.split.places import Split
+from automl.errors import InputError
+from automl.migrations.version_1_split import recover_split
+from automl.store.study import StoredStudy
+from automl.study.request import DEFAULT_BUDGET, Request
+
+
+def load_data(request: Request) -> Prepared:
+    """For a stored study, the data that it was started with, or an error that names the difference."""
+    return _replayed(request, request.stored) if request.stored else _prepared(request)
+
+
+def read_data(request: Request) -> list[Raw]:
+    """The data, and then the test data if it comes apart."""
+    run = request.run
+    known = request.stored.definition.data.forms if request.stored else ()
+    if request.stored and run.data and not request.options.data and not Path(run.data).exists():
+        raise InputError(
+            f"The data of {request.name!r} was at {run.data}, which is not here. Pass your copy as --data."
+        )
+    if request.data is not None:
+        given = read_raw(request.data)
+    elif request.settings.source:
+        given = read_source(request.settings.source, run.data, request.settings.image_size)
+    elif run.data:
+        given = read_raw(run.data, run.encoding, known)
+    elif request.code and request.code.get("data"):
+        with request.code.blamed():
+            given = read_raw(request.code.get("data")(), run.encoding, known)
+    else:
+        raise InputError(
+            f"The data of {request.name!r} came from Python and is not stored. Give it again in the same way."
+        )
+    test = run.test_data if request.test_data is None else request.test_data
+    return given if test is None else [given[0], read_raw(test, run.encoding, known)[0]]
+
+
+def _prepared(request: Request) -> Prepared:
+    settings = request.settings
+    if request.has_build:
+        if (settings.folds or 1) > 1:
+            raise InputError("A custom build() validates on a single holdout. Remove folds.")
+        settings = settings.replace(folds=1)
+    return prepare(read_data(request), settings, request.run.budget.timeout or DEFAULT_BUDGET.timeout or 0)
+
+
+def _replayed(request: Request, study: StoredStudy) -> Prepared:
+    definition = study.definition
+    if not request.brings_data and (content := study.artifact("data")):
+        return Prepared.from_bytes(content, definition.data)
+    found, stored = find_examples(read_data(request), definition.data.target), study.artifact("split")
+    try:
+        split = Split.from_bytes(stored) if stored else recover_split(found, definition)
+        return replay(found, definition.data, split)
+    except OtherData as finding:
+        raise InputError(
+            f"This is not the data that {study.name!r} was started with: it has {finding}. Pass the original as "
+            "--data, or start a new study with --name."
+        ) from None

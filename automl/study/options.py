@@ -1,0 +1,74 @@
+"""The options of `optimize`, whether they come from flags, a study file or Python."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+
+from automl.errors import InputError, did_you_mean
+from automl.scoring.metrics import METRICS
+from automl.spec.settings import Budget, Settings
+
+PathText = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
+
+
+class Options(Settings, Budget):
+    """The settings, and what may differ from one run to the next. It knows which of them were given."""
+
+    name: str | None = None
+    description: str = ""
+    storage: str | None = Field(default=None, repr=False)
+    data: PathText | None = None
+    test_data: PathText | None = None
+    encoding: str | None = None
+    store_data: bool = False
+    dry_run: bool = False
+    workers: int | None = Field(default=None, ge=1, le=1024)
+    cluster: str | None = None
+    tensorboard: PathText | None = None
+
+    @field_validator("metric")
+    @classmethod
+    def _check_metric(cls, metric: str | None) -> str | None:
+        if metric is not None and metric not in METRICS:
+            raise ValueError(f"there is no {metric!r}. {did_you_mean(metric, METRICS)}")
+        return metric
+
+    @property
+    def budget(self) -> Budget | None:
+        return Budget(trials=self.trials, timeout=self.timeout) if self.trials or self.timeout else None
+
+    def given_settings(self) -> dict[str, Any]:
+        """Those that were set, as opposed to left at their defaults."""
+        return {name: getattr(self, name) for name in Settings.model_fields if name in self.model_fields_set}
+
+    def overridden_by(self, flags: Self) -> Self:
+        """A flag wins over a study file, and a budget is replaced whole."""
+        options = self.replace(**{name: getattr(flags, name) for name in flags.model_fields_set})
+        if flags.budget:
+            options = options.replace(trials=flags.trials, timeout=flags.timeout)
+        if options.data and options.data.startswith("tfds:"):
+            options = options.replace(source=options.data, data=None)
+        return options
+
+    def applied_to(self, base: Settings) -> Settings:
+        """The settings of a study that starts from `base`. A space is changed entry by entry."""
+        return base.replace(**self.given_settings()).replace(space={**base.space, **self.space})
+
+
+def parse_options(values: Mapping[str, Any], place: str) -> Options:
+    """Validate options, or name the first wrong one. `image-size` and `image_size` are the same key."""
+    try:
+        return Options(**{key.replace("-", "_"): value for key, value in values.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden" and len(first["loc"]) == 1:
+            finding = f"there is no option {key!r}. {did_you_mean(key, Options.model_fields)}"
+        elif first["type"] == "value_error":
+            finding = f"in {key}, {first['ctx']['error']}"
+        else:
+            shown = "" if key == "storage" else f" is {first['input']!r}"
+            finding = f"{key}{shown}. {first['msg']}."
+        raise InputError(f"{place}: {finding}") from None

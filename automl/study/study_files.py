@@ -1,0 +1,56 @@
+"""Study files: the ready-made ones, and users' own `.toml` and `.py`."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from automl.errors import InputError
+from automl.search.user_code import UserCode
+from automl.study.options import Options, parse_options
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has them inside the package, and a checkout beside it.
+_READY_MADE = _PACKAGE / "studies" if (_PACKAGE / "studies").is_dir() else _PACKAGE.parent / "studies"
+
+
+class StudyFile(NamedTuple):
+    name: str
+    options: Options
+    code: UserCode | None = None
+
+
+def ready_made() -> dict[str, StudyFile]:
+    return {path.stem: read_study_file(path) for path in sorted(_READY_MADE.glob("*.toml"))}
+
+
+def is_study_file(study: str) -> bool:
+    return study.lower().endswith((".toml", ".py"))
+
+
+def read_study_file(path: Path) -> StudyFile:
+    try:
+        text = path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read the study file {path}: {error.strerror}. Check --study.") from None
+    except UnicodeError:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    code = UserCode(str(path.absolute()), text) if path.suffix.lower() == ".py" else None
+    values = dict(_python_options(code) if code else _toml_options(path, text))
+    for key in ("data", "test_data", "test-data", "tensorboard"):  # paths start from the file's own folder
+        if isinstance(values.get(key), str | Path) and not str(values[key]).startswith("tfds:"):
+            values[key] = path.absolute().parent / Path(values[key]).expanduser()
+    return StudyFile(path.stem, parse_options(values, path.name), code)
+
+
+def _toml_options(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path.name} is not valid TOML: {error}. Correct that line.") from None
+
+
+def _python_options(code: UserCode) -> dict[str, Any]:
+    options = code.get("OPTIONS") or {}
+    if not isinstance(options, dict) or not (options or code.get("data") or code.get("build")):
+        raise InputError(f"{code.path} must define data(), build(trial, input_shape, outputs) or the dict OPTIONS.")
+    return options

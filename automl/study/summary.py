@@ -1,0 +1,124 @@
+"""What a stored study has to show. Needs the database alone, and no TensorFlow."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from optuna.trial import FrozenTrial, TrialState
+
+from automl.scoring.metrics import METRICS, as_loss, metrics_of
+from automl.search.mirror import ranked
+from automl.spec.definition import Definition
+from automl.spec.result import Baseline, Result, number
+from automl.store import artifacts
+from automl.store.records import Effort, Record
+from automl.store.study import StoredStudy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STATES = {
+    TrialState.COMPLETE: "complete",
+    TrialState.PRUNED: "pruned",
+    TrialState.FAIL: "failed",
+    TrialState.RUNNING: "running",
+    TrialState.WAITING: "waiting",
+}
+_FACTS = ("architecture", "parameters", *Effort._fields)
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    definition: Definition
+    trials: list[FrozenTrial]
+    front: list[FrozenTrial]  # the Pareto front of score and size, smallest first
+    result: Result | None
+    baselines: list[Baseline]
+
+    @classmethod
+    def of(cls, study: StoredStudy) -> "Summary":
+        result, kept = study.result(), study.kept_models()
+        trials = study.trials()  # last, so that it has every trial that the others name
+        front = [trials[model.number] for model in artifacts.pareto_front(kept)]
+        return cls(study.name, study.definition, trials, front, result, study.baselines() or [])
+
+    @property
+    def best(self) -> list[FrozenTrial]:
+        return ranked(self.trials, self.definition.metric)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(trial.state for trial in self.trials)
+        return {name: found[state] for state, name in STATES.items()}
+
+    @staticmethod
+    def row(trial: FrozenTrial) -> tuple[object, ...]:
+        """The number, value, parameters, epochs, seconds and architecture, for people to read."""
+        record = Record.of(trial)
+        epochs, seconds = (record.effort.epochs_trained, f"{record.effort.seconds:.1f}") if record.effort else ("", "")
+        size = f"{record.parameters or 0:,}"
+        return trial.number, number(trial.value), size, epochs, seconds, record.architecture or ""
+
+    def remarks(self) -> list[str]:
+        """What a reader must know beside the test score."""
+        result, metric = self.result, self.definition.metric
+        if result is None or metric not in result.test.metrics:
+            return []
+        test, remarks = result.test, []
+        own = as_loss(metric, test.metrics[metric])
+        if winners := [each.name for each in self.baselines if as_loss(metric, each.value) < own]:
+            remarks.append(f"The {' and the '.join(winners)} scored better than this model on the test rows.")
+        if test.interval and test.baseline is not None:
+            worst = max(as_loss(metric, end) for end in test.interval)
+            if worst >= as_loss(metric, test.baseline):
+                remarks.append("This model is not clearly better than guessing without looking at the inputs.")
+        if test.repeated_rows >= max(2, 0.005 * test.rows):
+            rest = (
+                "" if test.without_repeated is None else f" Without them, {metric} is {number(test.without_repeated)}."
+            )
+            share = test.repeated_rows / test.rows
+            remarks.append(f"{test.repeated_rows:,} test rows ({share:.0%}) have the inputs of a training row.{rest}")
+        newer = self.counts["complete"] - result.complete_trials
+        if newer > 0:
+            remarks.append(
+                f"{newer} more trials have completed since this model was chosen. The run's end chooses again."
+            )
+        return remarks
+
+    def as_json(self) -> dict[str, Any]:
+        def brief(trial: FrozenTrial) -> dict[str, Any]:
+            size = Record.of(trial).parameters
+            return {"number": trial.number, "value": trial.value, "params": trial.params, "parameters": size}
+
+        result, best = self.result, self.best
+        return {
+            "study": self.name,
+            "metric": self.definition.metric,
+            "direction": METRICS[self.definition.metric].direction,
+            "trials": self.counts,
+            "best_trial": brief(best[0]) if best else None,
+            "test": result and result.test.model_dump(mode="json"),
+            "classes": list(self.definition.data.target.classes),
+            "model": result and result.blend.model_dump(mode="json") | {"parameters": result.parameters},
+            "baselines": [baseline.model_dump() for baseline in self.baselines],
+            "pareto_front": [brief(trial) for trial in self.front],
+            "notes": [*self.remarks(), *self.definition.data.notes],
+        }
+
+    def frame(self) -> "pd.DataFrame":
+        """One row for each trial."""
+        import pandas as pd
+
+        metrics = metrics_of(self.definition.data.target.task)
+        rows = []
+        for trial in self.trials:
+            record = Record.of(trial)
+            outcome = {"number": trial.number, "state": STATES[trial.state], "value": trial.value}
+            rows.append({**outcome, **record.user_attrs(), "origin": str(record.origin)})
+        facts = pd.DataFrame(rows, columns=["number", "state", "value", *_FACTS, *metrics, "origin", "error"])
+        facts = facts.astype(dict.fromkeys(("parameters", "epochs_trained", "best_epoch"), "Int64"))
+        # As arrays, so that a width stays a whole number where shallower trials leave gaps.
+        names = sorted({name for trial in self.trials for name in trial.params})
+        params = {name: pd.array([trial.params.get(name) for trial in self.trials]) for name in names}
+        return facts.assign(**{f"{name}_parameter" if name in facts else name: each for name, each in params.items()})

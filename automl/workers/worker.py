@@ -1,0 +1,103 @@
+"""A worker claims trials from the database until the budget is spent. It talks to nothing else."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import psutil
+from optuna.trial import FrozenTrial, TrialState
+
+from automl.errors import AutoMLError, InputError, NewerFormat
+from automl.networks.runtime import keras, tf
+from automl.search.job import Job
+from automl.search.planner import Planner
+from automl.search.trial import run_trial
+from automl.store.leases import Lease, LeaseLost, claim
+from automl.store.presence import Presence
+from automl.store.records import Origin, Record, Source, enqueued_params
+from automl.store.study import StoredStudy
+from automl.training.checkpoint import Interrupted
+
+FAILURES_IN_A_ROW = 3
+_POLL_SECONDS = 0.3
+
+
+def use_threads(count: int) -> None:
+    """Give TensorFlow this many cores, unless it has already started in this process."""
+    with contextlib.suppress(RuntimeError):
+        tf.config.threading.set_intra_op_parallelism_threads(count)
+        tf.config.threading.set_inter_op_parallelism_threads(1)
+        for gpu in tf.config.list_physical_devices("GPU"):
+            tf.config.experimental.set_memory_growth(gpu, True)
+
+
+def work(job: Job, study: StoredStudy, told_to_stop: Callable[[], bool], max_growth: float = math.inf) -> bool:
+    """False when it leaves work undone because its memory has grown by `max_growth` bytes since its first trial."""
+    planner, least = Planner(study.definition, job), math.inf
+    for trial in study.trials()[job.earlier_trials :][-10:]:  # what a predecessor learned about this run's speed
+        if effort := Record.of(trial).effort:
+            planner.pace.measured(trial.params, effort.epochs_trained, effort.seconds)
+    with Presence(study) as presence:
+        while not told_to_stop() and job.seconds_left() > 0:
+            lease = _next_lease(job, presence, planner)
+            if lease is None:
+                break
+            if isinstance(lease, Lease):
+                with contextlib.suppress(LeaseLost):  # taken for dead: another worker has the trial now
+                    _attempt(job, lease, planner, told_to_stop)
+                keras.utils.clear_session()
+                memory = psutil.Process().memory_info().rss
+                least = min(least, memory)
+                if memory - least > max_growth:
+                    return False
+            else:
+                time.sleep(lease)
+    return True
+
+
+def _next_lease(job: Job, presence: Presence, planner: Planner) -> Lease | float | None:
+    """A trial, or the seconds to wait before asking again, or None when nothing is left to do."""
+    claimed = claim(presence, job.trials)
+    if claimed == "open":
+        trials = presence.study.trials()
+        _check_failures(trials[job.earlier_trials :])
+        if proposal := planner.propose(trials):
+            claimed = claim(presence, job.trials, proposal, len(trials))
+        elif all(trial.state.is_finished() for trial in trials):
+            return None
+        else:  # a running trial may yet lose its worker
+            return _POLL_SECONDS
+    return claimed if isinstance(claimed, Lease) else {"spent": None, "busy": _POLL_SECONDS, "open": 0.0}[claimed]
+
+
+def _attempt(job: Job, lease: Lease, planner: Planner, told_to_stop: Callable[[], bool]) -> None:
+    try:
+        params = lease.trial.params or _fill_in(lease, planner)
+        progress = run_trial(job, lease, params, told_to_stop)
+        planner.pace.measured(params, progress.epochs, progress.seconds)
+    except Interrupted:
+        lease.release()
+    except LeaseLost:
+        raise
+    except Exception as error:
+        if isinstance(error, NewerFormat) or (isinstance(error, AutoMLError) and not isinstance(error, InputError)):
+            raise  # no fault of this trial
+        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        lease.finish(TrialState.FAIL, None, Record(error=job.address.scrub(cause)[-2000:]))
+
+
+def _fill_in(lease: Lease, planner: Planner) -> dict[str, object]:
+    """Parameters for a trial that was queued with Optuna's `enqueue_trial`."""
+    origin = Origin(Source.ENQUEUED, lease.trial.number)
+    proposal = planner.complete(lease.study.trials(), enqueued_params(lease.trial), origin)
+    if proposal is None:
+        raise InputError("The queued network is larger than --max-parameters allows.")
+    lease.set_params(proposal)
+    return proposal.params
+
+
+def _check_failures(trials: Sequence[FrozenTrial]) -> None:
+    latest = [trial for trial in trials if trial.state.is_finished()][-FAILURES_IN_A_ROW:]
+    if len(latest) == FAILURES_IN_A_ROW and all(trial.state == TrialState.FAIL for trial in latest):
+        raise AutoMLError(f"{FAILURES_IN_A_ROW} trials in a row failed. The last cause:\n{Record.of(latest[-1]).error}")

@@ -1,0 +1,99 @@
+"""Upgrading a version 1 database, on SQLite and on Postgres."""
+
+import contextlib
+import json
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from automl import migrations
+from automl.store import catalogue, schema
+from automl.store.address import parse_address
+from automl.store.database import Database
+from tests.support import ROOT, UNPRIVILEGED, opened, run
+
+PRESENT = migrations.version("database")
+KILLED_HALFWAY = """
+import os, signal, sys
+from automl import migrations
+from automl.study.request import stored_study
+migrations.STEPS["database"].append(lambda execute: os.kill(os.getpid(), signal.SIGKILL))
+study = stored_study("finished", sys.argv[1])
+study.save_last_run(study.last_run())
+"""
+
+
+@pytest.fixture
+def old(storage, tmp_path):
+    """Version 1 had the present tables, so its rows are put back into a copy of its two studies."""
+    source = shutil.copy(ROOT / "tests/fixtures/1/studies.db", tmp_path / "source.db")
+    with contextlib.closing(sqlite3.connect(source)) as connection:
+        definitions = connection.execute("SELECT name, definition FROM automl_studies").fetchall()
+    database = Database.open(parse_address(storage), create=True)
+    for name, definition in definitions:
+        with opened(name, f"sqlite:///{source}") as study:
+            catalogue.copy_study(study, database, name)
+        restore = schema.studies.update().where(schema.studies.c.name == name).values(definition=definition)
+        database.write(name, lambda connection, restore=restore: connection.execute(restore))
+    database.write("", lambda connection: connection.execute(schema.version.update().values(version=1)))
+    database.close()
+    return storage
+
+
+def versions(storage):
+    """Those that the database has had, and those of its definitions."""
+    with opened("finished", storage) as study:
+        own, studies = (
+            study.read(lambda c, t=t: c.execute(t.select()).all()) for t in (schema.version, schema.studies)
+        )
+    return sorted(row.version for row in own), {json.loads(row.definition)["format"] for row in studies}
+
+
+def write_something(storage):
+    with opened("finished", storage) as study:
+        study.save_last_run(study.last_run())
+        return study.definition
+
+
+def test_many_processes_upgrade_it_once_and_its_studies_stay_the_same(old):
+    with opened("finished", old) as study:
+        before = study.definition
+    assert versions(old) == ([1], {1}), "reading upgrades nothing"
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(write_something, [old] * 8)) == [before] * 8
+    assert versions(old) == ([1, PRESENT], {2})
+    assert write_something(old) == before
+
+
+def test_a_kill_during_the_upgrade_leaves_the_old_version_whole(old):
+    assert subprocess.run([sys.executable, "-c", KILLED_HALFWAY, old]).returncode == -signal.SIGKILL
+    assert versions(old) == ([1], {1})
+    write_something(old)
+    assert versions(old) == ([1, PRESENT], {2})
+
+
+@pytest.mark.parametrize("folder_mode", [0o555, 0o755])
+def test_a_read_only_file_is_shown_and_copied_and_gets_nothing_beside_it(folder_mode, tmp_path):
+    (tmp_path / "archive").mkdir()
+    shutil.copy(ROOT / "tests/fixtures/1/group/studies.db", tmp_path / "archive")
+    (tmp_path / "archive/studies.db").chmod(0o444)
+    (tmp_path / "archive").chmod(folder_mode)
+    words = ("--study", "study", "--storage", "sqlite:///archive/studies.db")
+    assert "Test log_loss" in run(tmp_path, "show", *words, command=UNPRIVILEGED).stdout
+    run(tmp_path, "copy", *words, "--to", "sqlite:///copy.db", command=UNPRIVILEGED)
+    assert [path.name for path in (tmp_path / "archive").iterdir()] == ["studies.db"]
+
+
+def test_a_read_only_postgres_database_is_shown(postgres, tmp_path):
+    storage = postgres.new_database()
+    source = shutil.copy(ROOT / "tests/fixtures/1/group/studies.db", tmp_path)
+    with opened("study", f"sqlite:///{source}") as study:
+        catalogue.copy_study(study, database := Database.open(parse_address(storage), create=True), "study")
+    database.write("", lambda connection: connection.execute(schema.version.update().values(version=1)))
+    read_only = {"PGOPTIONS": "-c default_transaction_read_only=on"}
+    assert "Test log_loss" in run(tmp_path, "show", "--study", "study", "--storage", storage, env=read_only).stdout

@@ -1,0 +1,65 @@
+"""Predictions and exports."""
+
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import automl
+from automl.networks.runtime import keras
+from tests.churn import LABEL, NAME, table
+from tests.support import customers, run
+
+
+def test_predictions_keep_the_order_the_ids_and_the_labels(churn_folder, churn_study):
+    run(churn_folder, "predict", "--study", NAME, "next.csv", "--keep", "ID", "--output", "out.csv")
+    found, rows = pd.read_csv(churn_folder / "out.csv"), table(120, 1)
+    assert list(found.columns) == ["id", "prediction", f"probability_{LABEL}", "probability_No"]
+    assert found.id.equals(rows.id)
+    assert set(found.prediction) == {"No", f"'{LABEL}"}
+    np.testing.assert_allclose(found.iloc[:, 2:], churn_study.predict_proba(rows), atol=1e-6)
+    np.testing.assert_allclose(churn_study.predict_proba(rows[7:8]), churn_study.predict_proba(rows)[7:8], atol=1e-6)
+    scores = json.loads(run(churn_folder, "evaluate", "--study", NAME, "next.csv", "--json").stdout)
+    assert scores["metrics"]["accuracy"] == (churn_study.predict(rows) == rows.churn).mean() > 0.8
+    assert (
+        "overwrite"
+        in run(churn_folder, "predict", "--study", NAME, "next.csv", "--output", "next.csv", status=2).stderr
+    )
+
+
+def test_an_export_predicts_the_same_without_a_database_or_optuna(churn_folder, churn_study, tmp_path):
+    run(churn_folder, "export", "--study", NAME, "--output", tmp_path / "model", "--format", "savedmodel")
+    assert (tmp_path / "model/savedmodel/1/saved_model.pb").exists()
+    assert not any(b"C-00" in path.read_bytes() for path in (tmp_path / "model").glob("*.*") if path.suffix != ".keras")
+    script = "import sys; sys.modules['optuna'] = sys.modules['sqlalchemy'] = None; import automl.__main__"
+    words = [sys.executable, "-c", script, "predict", "--model", "model", churn_folder / "next.csv", "--rank"]
+    found = pd.read_csv(io.BytesIO(subprocess.run(words, cwd=tmp_path, check=True, capture_output=True).stdout))
+    np.testing.assert_allclose(
+        found.iloc[:, 1], -np.sort(-churn_study.predict_proba(churn_folder / "next.csv")[:, 0]), atol=1e-6
+    )
+
+    (tmp_path / "model/mine.txt").write_text("precious")
+    for destination, cause in ((tmp_path / "model", "mine.txt"), (churn_folder, "not an export")):
+        with pytest.raises(automl.InputError, match=cause):
+            churn_study.export(destination)
+
+    keras.Sequential([keras.Input((2,)), keras.layers.Lambda(lambda x: x)]).save(tmp_path / "model/model-0.keras")
+    with pytest.raises(automl.InputError, match="without running code"):
+        automl.load(tmp_path / "model")
+    (tmp_path / "model/model.json").write_text('{"automl_export": 9}')
+    with pytest.raises(automl.InputError, match="export has format version 9"):
+        automl.load(tmp_path / "model")
+
+
+def test_a_target_that_is_never_negative_gets_no_negative_prediction(tmp_path):
+    rows = customers(300)
+    found = automl.optimize(
+        "spend", rows, target="spend", time="joined", trials=1, storage=f"sqlite:///{tmp_path}/s.db"
+    )
+    assert found.predict(rows).min() == 0
+    found.report(tmp_path / "report.html")
+    assert "Residuals" in (tmp_path / "report.html").read_text()

@@ -1,0 +1,53 @@
+"""The metrics, their thresholds and their intervals."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as reference
+
+from automl.scoring.intervals import interval
+from automl.scoring.scores import all_scores, best_threshold, score
+from automl.spec.encoding import Target
+from tests.support import target_of
+
+
+@given(st.integers(0, 10**6), st.sampled_from([2, 4]))
+def test_class_metrics_are_scikit_learns(seed, classes):
+    random = np.random.default_rng(seed)
+    answers, chances = np.arange(60) % classes, random.integers(1, 5, (60, classes)).astype(float)
+    chances /= chances.sum(axis=1, keepdims=True)
+    called, average = chances.argmax(axis=1), "binary" if classes == 2 else "macro"
+    three = reference.precision_recall_fscore_support(answers, called, average=average, zero_division=0)
+    expected = dict(zip(("precision", "recall", "f1"), three, strict=False)) | {
+        "accuracy": reference.accuracy_score(answers, called),
+        "balanced_accuracy": reference.balanced_accuracy_score(answers, called),
+        "log_loss": reference.log_loss(answers, chances),
+        "roc_auc": reference.roc_auc_score(answers, chances[:, 1] if classes == 2 else chances, multi_class="ovr"),
+    }
+    assert all_scores(answers, chances, target_of(classes)) == pytest.approx(expected)
+
+
+def test_number_metrics_are_scikit_learns():
+    answers, predictions = np.random.default_rng(0).normal(size=(2, 50))
+    functions = {
+        "rmse": reference.root_mean_squared_error,
+        "mae": reference.mean_absolute_error,
+        "r2": reference.r2_score,
+    }
+    expected = {name: function(answers, predictions) for name, function in functions.items()}
+    assert all_scores(answers, predictions, Target(name="y", task="regression")) == pytest.approx(expected)
+
+
+def test_an_interval_over_groups_is_wider_when_their_errors_go_together():
+    groups, target = np.repeat(np.arange(10), 50), Target(name="y", task="regression")
+    arguments = ("mae", np.zeros(500), groups.astype(float), target)
+    assert np.ptp(interval(*arguments, units=groups)) > 4 * np.ptp(interval(*arguments))
+
+
+def test_the_threshold_is_the_best_one_for_f1():
+    random = np.random.default_rng(0)
+    chance = random.beta(1, 8, 2000)
+    arguments = ("f1", (random.random(2000) < chance).astype(int), np.stack([1 - chance, chance], 1), target_of(2))
+    best = score(*arguments, best_threshold(*arguments))
+    assert best >= max(score(*arguments, threshold) for threshold in np.linspace(0.01, 0.99, 99))

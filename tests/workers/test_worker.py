@@ -1,0 +1,25 @@
+"""A worker's loop."""
+
+from optuna.trial import TrialState
+
+from automl.search.job import Job
+from automl.store.catalogue import create_study
+from automl.store.database import Database
+from automl.study.defining import define
+from automl.study.loading import load_data
+from automl.study.options import Options
+from automl.study.request import resolve
+from automl.workers.worker import work
+
+TINY = {"depth": 1, "width": 8, "epochs": 4}
+
+
+def test_a_worker_whose_memory_has_grown_retires_between_trials():
+    request = resolve("digits", Options(space=TINY))
+    data = load_data(request)
+    study = create_study(Database.open(request.address, create=True), "s", define(request, data), b"", request.run)
+    job = Job(request.address, "s", study.database.timing, data.dataset, 3, None, None, 0)
+    assert not work(job, job.open_study(), lambda: False, max_growth=-1)
+    assert [trial.state for trial in study.trials()] == [TrialState.COMPLETE]
+    assert work(job, job.open_study(), lambda: False)
+    assert len(study.trials()) == 3
