@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import functools
 import logging
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,9 @@ def optimize(study: PathLike | None = None, data: Any = None, **options: Any) ->
         raise InputError("dry_run stores no study to return. Use it on the command line.")
     stored = run.optimize(request, _Logging(), started)
     assert stored
+    if not stored.kept_models():
+        _log.warning("No trial has completed, so there is no model yet. Give a longer timeout.")
+    stored.database.close()  # it connects again when asked
     return Run(stored, name, request.data, request.test_data)
 
 
@@ -130,7 +134,7 @@ class Run:
         format: ExportFormat = "keras",
     ) -> Path:
         """Write a folder for `load`. `data` is a copy of the study's data or, with `refit`, newer rows."""
-        from automl.final.models import chosen_blend
+        from automl.final.models import chosen_blend, stored_predictor
         from automl.predictor.export import check_destination, write_export
         from automl.report.card import model_card
         from automl.study import delivery
@@ -141,9 +145,11 @@ class Run:
         request, blend = self._request(data), chosen_blend(self._stored, trial)
         if refit:
             predictor = delivery.refitted_predictor(request, self._stored, blend, newer=data is not None)
+        elif trial is None:
+            predictor = stored_predictor(self._stored)
         else:
             predictor = delivery.trial_predictor(request, self._stored, blend)
-        card = model_card(Summary.of(self._stored), predictor, blend, refit, format == "savedmodel")
+        card = model_card(Summary.of(self._stored), predictor, blend, format == "savedmodel")
         write_export(predictor, folder, card, format == "savedmodel")
         return folder
 
@@ -163,14 +169,25 @@ class Run:
 
 
 class _Logging:
-    def understood(self, request: Request, definition: Definition) -> None:
+    def understood(self, request: Request, definition: Definition, notes: Sequence[str]) -> None:
+        rule = definition.data.split
+        if rule.reason:
+            _log.log(logging.WARNING if rule.group or rule.time else logging.INFO, "%s", rule.reason)
         for name, reason in definition.data.dropped.items():
             _log.info("Dropped the column %r: %s.", name, reason)
-        for note in definition.data.notes:
+        for note in notes:
             self.note(note)
 
-    def progress(self, trials: Sequence[optuna.trial.FrozenTrial]) -> None:
+    def progress(self, trials: Sequence[optuna.trial.FrozenTrial], seconds: float) -> None:
         """Trials are in the database; a library does not print them."""
+
+    @contextlib.contextmanager
+    def filling(self, kind: str) -> Iterator[None]:
+        _log.info("Preparing the data, once for all runs.")
+        yield
+
+    def filled(self, done: int, total: int) -> None:
+        """Nor does it draw a bar."""
 
     def note(self, message: str) -> None:
         _log.warning("%s", message)

@@ -1,5 +1,6 @@
 """scikit-learn estimators whose `fit` is a search."""
 
+import dataclasses
 import tempfile
 from collections.abc import Mapping
 from typing import Any, Self
@@ -8,13 +9,25 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.decomposition import TruncatedSVD
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from automl import api
+from automl.data.read.raw import frame_of
+from automl.data.read.table import table_of
+from automl.data.split.choose import MIN_ROWS
 
 # Whoever calls `fit` scores on rows of their own, so the study keeps back as few as it can.
 _TEST_FRACTION = 0.05
+_SPARSE_COLUMNS = 256
+
+
+def _reducer(inputs: Any, seed: int) -> TruncatedSVD | None:
+    """A wide sparse matrix is reduced to its leading directions, so that memory follows its rows."""
+    if not scipy.sparse.issparse(inputs) or inputs.shape[1] <= _SPARSE_COLUMNS:
+        return None
+    return TruncatedSVD(min(_SPARSE_COLUMNS, inputs.shape[0] - 1), random_state=seed).fit(inputs)
 
 
 class _Search(BaseEstimator):
@@ -39,25 +52,33 @@ class _Search(BaseEstimator):
     def _search(self, inputs: Any, answers: np.ndarray, **fixed: Any) -> None:
         options = {"test_fraction": _TEST_FRACTION, **self.get_params(), **(self.options or {}), **fixed}
         del options["options"]
+        inputs = self._inputs(inputs, reset=True)
+        if inputs.ndim == 2:  # an estimator fits what it is given, however well a column explains the target
+            names = table_of(frame_of(inputs)[:0]).frame.columns
+            options.setdefault("allow", tuple(names))
         with tempfile.TemporaryDirectory() as folder:
             options["storage"] = options["storage"] or f"sqlite:///{folder}/automl.db"
-            run = api.optimize(data=(self._inputs(inputs, reset=True), answers), **options)
-            self.predictor_, self.trials_, self.summary_ = run.predictor, run.trials(), run.summary()
+            run = api.optimize(data=(inputs, answers), **options)
+            self.predictor_ = dataclasses.replace(run.predictor, own_data=None)  # which would need the database
+            self.trials_, self.summary_ = run.trials(), run.summary()
 
     def _inputs(self, inputs: Any, reset: bool = False) -> Any:
         if not reset:
             check_is_fitted(self, "predictor_")
+        is_frame = isinstance(inputs, pd.DataFrame)
+        if not is_frame:
+            checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False, "allow_nd": True}
+            inputs = validate_data(self, inputs, reset=reset, ensure_min_samples=MIN_ROWS if reset else 1, **checks)
+        elif reset:  # the predictor matches a frame's columns by name
+            validate_data(self, inputs, reset=True, skip_check_array=True)
+        if reset:
+            self.reducer_ = _reducer(inputs, self.seed)
+        if self.reducer_ is not None:
+            return self.reducer_.transform(inputs)
         inputs = inputs.toarray() if scipy.sparse.issparse(inputs) else inputs
-        inputs = inputs if isinstance(inputs, pd.DataFrame) else np.asarray(inputs)
-        if reset or not isinstance(inputs, pd.DataFrame):  # the predictor matches a frame's columns by name
-            validate_data(self, inputs, reset=reset, skip_check_array=True)
-        if isinstance(inputs, pd.DataFrame) == hasattr(self, "feature_names_in_"):
-            return inputs
-        return (
-            pd.DataFrame(inputs, columns=self.feature_names_in_)
-            if hasattr(self, "feature_names_in_")
-            else inputs.to_numpy()
-        )
+        if hasattr(self, "feature_names_in_"):
+            return inputs if is_frame else pd.DataFrame(inputs, columns=self.feature_names_in_)
+        return inputs.to_numpy() if is_frame else inputs
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -14,7 +14,7 @@ import pandas as pd
 from command import arguments, optimize
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from automl.data.read.files import read_table
+from automl.data.read.formats.files import read_table
 
 
 def split(frame, target, develop):

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+import types
 import uuid
 from pathlib import Path
 
@@ -25,10 +26,12 @@ from PIL import Image
 
 from automl.data.dataset import Dataset
 from automl.data.inputs import INPUTS
+from automl.data.inputs.kind import Asked
 from automl.data.prepare import prepare
 from automl.data.read.raw import read_raw
 from automl.errors import AutoMLError
 from automl.spec.encoding import Target
+from automl.spec.notes import in_full
 from automl.spec.recipe import Shape
 from automl.spec.settings import Settings
 from automl.store import schema
@@ -92,7 +95,11 @@ def stripes(upright, seed, size=(24, 24)):
 
 
 def read_inputs(given, encoding):
-    return INPUTS[encoding.kind].read_new(encoding, given, None)
+    """The encoded rows, and the notes on them as the terminal shows them."""
+    notes = []
+    parts = list(INPUTS[encoding.kind].read_new(encoding, Asked(given, None, True, notes.append)))
+    encoded = np.concatenate([part.encoded.inputs for part in parts])
+    return types.SimpleNamespace(encoded=encoded, notes=list(map(in_full, notes)), parts=parts)
 
 
 def run(folder, *words, status=0, typed="", env=None, command=AUTOML):

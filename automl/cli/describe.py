@@ -17,7 +17,7 @@ from automl.study.summary import Summary
 _COLUMNS_SHOWN = 80
 
 
-def understanding(request: Request, definition: Definition) -> str:
+def understanding(request: Request, definition: Definition, notes: Sequence[str]) -> str:
     from automl.report.columns import column_rows  # pandas, which `show` does without
 
     data, budget = definition.data, request.run.budget
@@ -31,7 +31,7 @@ def understanding(request: Request, definition: Definition) -> str:
         lines.append(aligned(shown))
     if len(shown) < len(columns):
         lines.append(f"  and {len(columns) - len(shown):,} more; --dry-run lists all")
-    lines += [f"Note: {note}" for note in data.notes]
+    lines += [f"Note: {note}" for note in notes]
 
     limits = []
     if budget.trials:
@@ -84,13 +84,19 @@ def next_commands(request: Request, study: str, found: Summary, trained: bool) -
     return "\n".join(lines)
 
 
-def why_no_model(study: Summary) -> str:
+def why_no_model(study: Summary, timeout: float | None, trained: bool) -> str:
+    longer = f"--timeout {max(20, 3 * (timeout or 0)):g}"
+    if timeout and not trained:
+        return (
+            f"--timeout {timeout:g} ran out before a trial could start: reading the data and loading TensorFlow count "
+            f"too. Give more, such as {longer}."
+        )
     if study.counts["pruned"]:
         return "Every trial diverged or was pruned, so there is no model. Allow more trials, or lower learning rates."
     if study.counts["failed"] and not study.counts["waiting"]:
         errors = [record.error for record in map(Record.of, study.trials) if record.error]
         return f"No trial completed. The last cause:\n{errors[-1] if errors else 'unknown'}"
-    return "No trial completed within the budget, so there is no model yet. Run the command again to go on."
+    return f"No trial completed within the budget, so there is no model yet. Go on with more time, such as {longer}."
 
 
 def _trials(trials: Sequence[FrozenTrial], metric: str) -> str:

@@ -1,6 +1,8 @@
 """The entry point: the commands, signals and exit statuses."""
 
 import contextlib
+import errno
+import io
 import os
 import signal
 import sys
@@ -33,6 +35,8 @@ def main() -> None:
         signal.signal(number, _stop)
     warnings.simplefilter("ignore")
     status = _run()
+    if database := sys.modules.get("automl.store.database"):
+        database.close_all()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
@@ -41,7 +45,12 @@ def main() -> None:
 
 def _run() -> int:
     try:
-        app()
+        return app(standalone_mode=False) or 0
+    except typer.TyperException as error:  # as Typer would show it, but through `note`, which hides passwords
+        shown = io.StringIO()
+        error.show(shown)  # type: ignore[attr-defined]
+        note(shown.getvalue().rstrip())
+        return error.exit_code
     except SystemExit as ended:
         return ended.code if isinstance(ended.code, int) else 0
     except Stopped as stopped:
@@ -49,10 +58,10 @@ def _run() -> int:
     except AutoMLError as error:
         note(str(error))
         return 2 if isinstance(error, InputError) else 1
-    except Exception:
-        note(traceback.format_exc())
+    except Exception as error:
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        note(f"The disk is full: {error}. Free some space, and try again." if is_full else traceback.format_exc())
         return 1
-    return 0
 
 
 def _stop(number: int, _frame: object) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,11 @@ from automl.writing import check_spares
 if TYPE_CHECKING:
     from automl.predictor.predictor import Predictor
 
-Input = Annotated[Path, Argument(metavar="INPUT", help="A table, an image, or a folder of images.")]
+_STANDARD_INPUT = Path("-")
+
+Input = Annotated[
+    Path, Argument(metavar="INPUT", help="A table, an image, a folder of images, or - for standard input.")
+]
 StudyOrModel = Annotated[str | None, Option(metavar="NAME", help="Use this study's final model.")]
 Model = Annotated[Path | None, Option(metavar="DIR", help="Use this export.")]
 
@@ -32,16 +37,17 @@ def predict(
     encoding: Encoding = None,
 ) -> None:
     """Predict each row or image."""
-    check_spares(output, data)
+    check_spares(output, "/dev/stdin" if data == _STANDARD_INPUT and not sys.stdin.isatty() else data)
     predictor = _predictor(data, study, model, storage, output)
     target = predictor.target
     if rank and len(target.classes) > 2:
         raise InputError("--rank needs two classes or a number. Sort by one of the probability columns instead.")
-    frame = predictor.predict_frame(data, keep or (), encoding)
-    if rank:
-        column = "prediction" if target.positive is None else f"probability_{target.classes[target.positive]}"
-        frame = frame.sort_values(column, ascending=False, kind="stable")
-    write_csv(frame, output)
+    if not rank:
+        write_csv(predictor.predict_frames(_given(data), keep or (), encoding), output)
+        return
+    column = "prediction" if target.positive is None else f"probability_{target.positive_label}"
+    frame = predictor.predict_frame(_given(data), keep or (), encoding)
+    write_csv([frame.sort_values(column, ascending=False, kind="stable")], output)
 
 
 def evaluate(
@@ -56,9 +62,9 @@ def evaluate(
     from automl.cli.scores import scores as scores_text
 
     predictor = _predictor(data, study, model, storage)
-    scores, target = predictor.evaluate(data, encoding), predictor.target
+    scores, target = predictor.evaluate(_given(data), encoding), predictor.target
     if as_json:
-        fields = scores.model_dump(mode="json", exclude={"repeated_rows", "without_repeated"})
+        fields = scores.model_dump(mode="json", exclude={"repeated_rows", "without_repeated", "left_out"})
         say(json.dumps({"metric": predictor.metric, **fields, "classes": target.classes}, indent=2))
     else:
         say(scores_text(scores, target, predictor.metric, "Evaluated"))
@@ -96,22 +102,27 @@ def report(
     say(f"Wrote {output.absolute()}")
 
 
+def _given(data: Path) -> object:
+    return sys.stdin.buffer if data == _STANDARD_INPUT else data
+
+
 def _predictor(
     data: Path, study: str | None, model: Path | None, storage: str | None, output: Path | None = None
 ) -> "Predictor":
     if (study is None) == (model is None):
         raise InputError("Name the model with one of --study and --model.")
-    if not data.exists():
+    if data != _STANDARD_INPUT and not data.exists():
         raise InputError(f"There is no file or folder {data}. Check the path.")
     if study is None:
         from automl.predictor.export import load_export
 
         predictor = load_export(model or Path())
     else:
+        from automl.store.catalogue import data_paths
         from automl.study.request import stored_study
 
         stored = stored_study(study, storage)
-        check_spares(output, stored.database.address.path, stored.last_run().data)
+        check_spares(output, *data_paths(stored.database))
         from automl.final.models import stored_predictor
 
         predictor = stored_predictor(stored)

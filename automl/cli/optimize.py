@@ -29,6 +29,7 @@ def optimize(
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Store the study under this name.")] = None,
     storage: Storage = None,
     data: Annotated[str | None, Option(metavar="PATH", help="A table, a folder of images, or tfds:NAME.")] = None,
+    source: Annotated[str | None, Option(metavar="NAME", help="Such as tfds:NAME. --data is then its folder.")] = None,
     target: Annotated[str | None, _column("What to predict.")] = None,
     test_data: Annotated[str | None, Option(metavar="PATH", help="Test rows. Else 20% of the data.")] = None,
     drop: Annotated[list[str] | None, _column("Leave it out. Repeats.")] = None,
@@ -38,6 +39,7 @@ def optimize(
     numeric: Annotated[list[str] | None, _column("Read it as numbers. Repeats.")] = None,
     group: Annotated[str | None, _column("Keep rows of one group on one side of every split.")] = None,
     time: Annotated[str | None, _column("Validate and test on later rows.")] = None,
+    split: Annotated[str | None, _named(get_args(choices.SplitName), "random infers no group, time or copy.")] = None,
     allow: Annotated[list[str] | None, _column("Accept a suspected leak. Repeats.")] = None,
     encoding: Encoding = None,
     image_size: Annotated[int | None, Option(metavar="N", help="Scale images to N x N.")] = None,
@@ -73,7 +75,7 @@ def _optimize(study: str, flags: dict[str, Any]) -> None:
         from automl.study.summary import Summary
 
         request = resolve(study, parse_options(flags, "automl optimize"))
-        with Progress(request, _STARTED) as progress:
+        with Progress(request) as progress:
             stored = run.optimize(request, progress, _STARTED, launcher)
     except Stopped:
         note("Stopped. Whatever was trained is stored: run the same command to go on.")
@@ -85,6 +87,6 @@ def _optimize(study: str, flags: dict[str, Any]) -> None:
         return
     summary = Summary.of(stored)
     if not summary.best:
-        raise AutoMLError(describe.why_no_model(summary))
+        raise AutoMLError(describe.why_no_model(summary, request.run.budget.timeout, progress.saw_training))
     say(describe.summary(summary))
     say(describe.next_commands(request, study, summary, trained=progress.saw_training))

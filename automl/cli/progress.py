@@ -1,9 +1,9 @@
 """Show a run as it goes: a live line on a terminal, and plain lines in a pipe."""
 
+import contextlib
 import sys
-import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from optuna.trial import FrozenTrial, TrialState
 from rich import progress
@@ -14,14 +14,14 @@ from automl.cli.output import note, plain, say
 from automl.search.mirror import ranked
 from automl.spec.definition import Definition
 from automl.spec.result import number
-from automl.store.records import Effort, Record
+from automl.store.records import Effort, Record, own_trials
 from automl.study.request import Request
 from automl.study.summary import STATES
 
 
 class Progress:
-    def __init__(self, request: Request, started: float) -> None:
-        self._request, self._started, self._metric = request, started, ""
+    def __init__(self, request: Request) -> None:
+        self._request, self._metric = request, ""
         earlier = request.stored.trials() if request.stored else []
         self._shown = {trial.number for trial in earlier if trial.state.is_finished()}
         self.saw_training = False
@@ -31,19 +31,43 @@ class Progress:
             progress.SpinnerColumn(), *columns, console=self._console, transient=True, redirect_stdout=False
         )
         self._task = self._bar.add_task("Reading the data", total=None)
+        self._filling = progress.TaskID(-1)
 
     def __enter__(self) -> "Progress":
-        if sys.stderr.isatty() and not self._request.options.dry_run:
+        if sys.stderr.isatty():
             self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def _stop(self) -> None:
         if self._bar.live.is_started:
             self._bar.stop()
 
-    def understood(self, request: Request, definition: Definition) -> None:
+    def understood(self, request: Request, definition: Definition, notes: Sequence[str]) -> None:
         self._metric = definition.metric
-        (say if request.options.dry_run else self.note)(describe.understanding(request, definition))
+        text = describe.understanding(request, definition, notes)
+        if request.options.dry_run:
+            self._stop()
+            say(text)
+        else:
+            self.note(text)
+
+    @contextlib.contextmanager
+    def filling(self, kind: str) -> Iterator[None]:
+        text = f"{'Decoding the images' if kind == 'images' else 'Fetching and preparing the data'}, once for all runs"
+        if not self._bar.live.is_started:
+            note(f"{text}. This does not count toward the timeout.")
+        self._filling = self._bar.add_task(text, total=None)
+        try:
+            yield
+        finally:
+            self._bar.remove_task(self._filling)
+
+    def filled(self, done: int, total: int) -> None:
+        if self._filling in self._bar.task_ids and total:
+            self._bar.update(self._filling, completed=done, total=total)
 
     def note(self, message: str) -> None:
         if self._bar.live.is_started:
@@ -51,16 +75,17 @@ class Progress:
         else:
             note(message)
 
-    def progress(self, trials: Sequence[FrozenTrial]) -> None:
+    def progress(self, trials: Sequence[FrozenTrial], elapsed: float) -> None:
         best = ranked(trials, self._metric)[:1]
         for trial in trials:
-            self.saw_training |= trial.number not in self._shown and trial.state != TrialState.WAITING
+            if trial.number not in self._shown and trial.state != TrialState.WAITING and own_trials([trial]):
+                self.saw_training = True
             if trial.state.is_finished() and trial.number not in self._shown:
                 self._shown.add(trial.number)
                 self.note(self._line(trial) + ("  best so far" if trial in best else ""))
 
         states = Counter(trial.state for trial in trials)
-        budget, elapsed = self._request.run.budget, time.time() - self._started
+        budget = self._request.run.budget
         done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
         shares = [used / limit for used, limit in ((done, budget.trials), (elapsed, budget.timeout)) if limit]
         text = f"{elapsed:.0f} s, {done} trials done, {states[TrialState.RUNNING]} running"

@@ -44,12 +44,13 @@ def show(study: Study, storage: Storage = None, as_json: Json = False) -> None:
 
 def trials(study: Study, storage: Storage = None, output: CsvOutput = None) -> None:
     """Write one CSV row for each trial."""
+    from automl.store.catalogue import data_paths
     from automl.study.request import stored_study
     from automl.study.summary import Summary
 
     stored = stored_study(study, storage)
-    check_spares(output, stored.database.address.path, stored.last_run().data)
-    write_csv(Summary.of(stored).frame(), output)
+    check_spares(output, *data_paths(stored.database))
+    write_csv([Summary.of(stored).frame()], output)
 
 
 def dashboard(

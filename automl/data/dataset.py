@@ -1,14 +1,18 @@
 """Data that is ready to train on. Workers get the `Dataset`; only the final scoring sees the `TestSet`."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from automl.data.seen import Seen
 from automl.data.split.places import TRAIN_ONLY, Split
 from automl.spec.definition import DataDefinition
-from automl.spec.encoding import Target
+from automl.spec.encoding import Encoding, Target
+from automl.spec.frozen import Frozen
 from automl.spec.recipe import Shape
 
 
@@ -49,8 +53,21 @@ class TestSet:
 
     inputs: np.ndarray
     answers: np.ndarray
-    units: np.ndarray | None = None  # rows with one code are resampled together for the interval
-    repeated: np.ndarray | None = None  # rows whose inputs stand in the training rows too
+    units: np.ndarray | None = None  # rows with one code are not independent
+    repeated: np.ndarray | None = None  # copies of training rows
+
+
+class AllRows(NamedTuple):
+    """Rows to train a chosen model on once more, with an encoding of their own."""
+
+    encoding: Encoding
+    dataset: Dataset
+
+
+class _AllRowsHeader(Frozen):
+    encoding: Encoding
+    target: Target
+    shape: Shape
 
 
 @dataclass(frozen=True)
@@ -58,18 +75,30 @@ class Prepared:
     definition: DataDefinition
     dataset: Dataset
     test: TestSet
-    split: Split | None = None  # None when the arrays came from the store
+    all_rows: AllRows | None = None  # after a split by time: those of the data, and none of separate test data
+    # These are None when the arrays came from the store.
+    split: Split | None = None
+    seen: Callable[[], Seen] | None = None
+    notes: tuple[str, ...] | None = None  # of a new study, with the quotes that its definition leaves out
 
     def to_bytes(self) -> bytes:
         arrays = {name: getattr(self.dataset, name) for name in ("inputs", "answers", "folds")}
         arrays.update({f"test_{name}": value for name, value in vars(self.test).items() if value is not None})
+        if self.all_rows:
+            encoding, rows = self.all_rows
+            header = _AllRowsHeader(encoding=encoding, target=rows.target, shape=rows.shape).model_dump_json()
+            arrays.update(all_header=np.array(header.encode()), all_inputs=rows.inputs, all_answers=rows.answers)
         file = io.BytesIO()
         np.savez_compressed(file, **arrays)
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes, definition: DataDefinition) -> "Prepared":
-        arrays = np.load(io.BytesIO(content), allow_pickle=False)
+        arrays, all_rows = np.load(io.BytesIO(content), allow_pickle=False), None
         dataset = Dataset(arrays["inputs"], arrays["answers"], arrays["folds"], definition.shape, definition.target)
         test = TestSet(**{name.removeprefix("test_"): arrays[name] for name in arrays if name.startswith("test_")})
-        return cls(definition, dataset, test)
+        if "all_header" in arrays:
+            header = _AllRowsHeader.model_validate_json(arrays["all_header"].item())
+            rows = Dataset.without_validation(arrays["all_inputs"], arrays["all_answers"], header.shape, header.target)
+            all_rows = AllRows(header.encoding, rows)
+        return cls(definition, dataset, test, all_rows)

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from automl.data.columns.survey import Survey
 from automl.data.footers import footer_rows
+from automl.data.read.image_files import path_column
 from automl.data.read.raw import Raw
-from automl.data.targets import guess_task, read_answers
+from automl.data.targets import read_answers
 from automl.data.targets.answers import Answers
+from automl.data.targets.guess import guess_task
 from automl.errors import InputError, counted, some
 from automl.spec.encoding import Target
 from automl.spec.settings import Settings
@@ -24,6 +28,10 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.footers)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.raw.table)
 
     def only(self, keep: np.ndarray) -> "Examples":
         rows = np.flatnonzero(keep)
@@ -43,7 +51,8 @@ def guess_target(raw: Raw, settings: Settings) -> Target:
 
 def find_examples(sources: Sequence[Raw], target: Target) -> list[Examples]:
     """Those of the data, and of the test data if it came apart."""
-    return [_answered(raw, target) for raw in sources]
+    data = _answered(sources[0], target.replace(classes=()))  # as when no class was known yet
+    return [data, *(_answered(raw, data.answers.target) for raw in sources[1:])]
 
 
 def _answered(raw: Raw, target: Target) -> Examples:
@@ -62,4 +71,9 @@ def _answered(raw: Raw, target: Target) -> Examples:
 
 def _target_column(raw: Raw, target: Target) -> str:
     """The target's own name, else the column that the data itself gives as its target."""
-    return raw.table.find(target.name) or raw.target or raw.table.column(target.name, "Choose one with --target.")
+    table = raw.table
+    if name := table.find(target.name) or raw.target:
+        return name
+    if table.frame.shape[1] == 2 and (paths := path_column(table)):
+        return table.frame.columns.drop(paths)[0]
+    return table.column(target.name, "Choose one with --target.")

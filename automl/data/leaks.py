@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from automl.data.columns.kind import is_missing
 from automl.errors import InputError, some
 
 _SAMPLE = 20_000
@@ -13,6 +14,9 @@ _EXACT = 1e-4  # the share of the target's variance that a fit may leave and sti
 _RENAMED = 0.005  # the share of guessing's errors that a renamed target may still make
 _STRONG = 0.1  # the share of guessing's error below which one column is suspiciously good
 _BANDS = 32
+_STRAYS = 0.05  # of those that chance would put among a column's blank or filled rows
+_TOLD = 0.2  # the share of guessing's errors that blanks must remove
+_CHANCE = 1e-8
 
 Columns = Mapping[str, np.ndarray | pd.Categorical]
 
@@ -29,6 +33,8 @@ def check_leaks(columns: Columns, rows: np.ndarray, target: str, answers: np.nda
     for name, cells in sample.items():
         if _is_renamed(pd.factorize(cells, use_na_sentinel=False)[0], answer_codes):
             _refuse([name], f"The column {name!r} is the target {target!r} under other names")
+        if _tells_by_blanks(is_missing(cells), _commonest_or_not(answer_codes) if numeric else answer_codes):
+            _refuse([name], f"Whether the column {name!r} is blank or filled gives the target {target!r} away")
         if _error_share(cells, answers if numeric else answer_codes) < _STRONG:
             notes.append(
                 f"The column {name!r} alone nearly gives the target. Make sure it is known before the answer is."
@@ -85,6 +91,27 @@ def _blanks(codes: np.ndarray, answers: np.ndarray) -> int:
     return rarest if codes.max() > answers.max() and rarest < 0.1 * (len(codes) - np.bincount(answers).max()) else 0
 
 
+def _commonest_or_not(codes: np.ndarray) -> np.ndarray:
+    """A numeric target as two classes, such as no claim and any amount."""
+    return (codes == np.bincount(codes).argmax()).astype(int)
+
+
+def _tells_by_blanks(blank: np.ndarray, answers: np.ndarray) -> bool:
+    """The blank rows or the filled ones all but share one class, and knowing that removes much of its doubt."""
+    counts = np.bincount(answers)
+    for side in (blank, ~blank):
+        if not side.any() or side.all():
+            return False
+        label = np.bincount(answers[side]).argmax()
+        has_label, share = answers == label, counts[label] / len(answers)
+        strays, missed = np.sum(side & ~has_label), np.sum(~side & has_label)
+        is_pure = strays <= _STRAYS * (1 - share) * side.sum() and share ** (side.sum() - strays) < _CHANCE
+        doubt = min(counts[label], len(answers) - counts[label])
+        if is_pure and strays + missed <= (1 - _TOLD) * doubt:
+            return True
+    return False
+
+
 def _error_share(cells: np.ndarray | pd.Categorical, answers: np.ndarray) -> float:
     """The error of a look-up table learned on half the rows and tried on the rest, as a share of guessing's."""
     half = len(answers) // 2
@@ -95,10 +122,14 @@ def _error_share(cells: np.ndarray | pd.Categorical, answers: np.ndarray) -> flo
         keys = np.where(np.isnan(cells), -1, np.searchsorted(edges, cells))
     else:
         keys = cells.codes
-    learned, tried = pd.DataFrame({"key": keys[:half], "answer": answers[:half]}), answers[half:]
+    keys = pd.factorize(keys)[0]
+    learned, tried, size = keys[:half], answers[half:], keys.max() + 1
     if answers.dtype.kind == "f":
-        guessed = learned.groupby("key")["answer"].mean().reindex(keys[half:]).fillna(answers[:half].mean())
+        sums, rows = np.bincount(learned, answers[:half], size), np.bincount(learned, minlength=size)
+        guessed = np.where(rows > 0, sums / np.maximum(rows, 1), answers[:half].mean())[keys[half:]]
         return float(2 * np.mean((guessed - tried) ** 2) / tried.var()) if tried.var() else 1.0
-    table = learned.value_counts().reset_index().drop_duplicates("key").set_index("key")["answer"]
-    commonest = np.bincount(answers[:half]).argmax()
-    return float(1 + np.sum(table.reindex(keys[half:]).fillna(commonest) != tried)) / (1 + np.sum(tried != commonest))
+    commonest, classes = np.bincount(answers[:half]).argmax(), answers.max() + 1
+    pairs, rows = np.unique(learned * classes + answers[:half], return_counts=True)
+    pairs, table = pairs[np.argsort(rows, kind="stable")], np.full(size, commonest)
+    table[pairs // classes] = pairs % classes  # the commonest pair of each key is written last
+    return float(1 + np.sum(table[keys[half:]] != tried)) / (1 + np.sum(tried != commonest))

@@ -1,6 +1,7 @@
 """A new study's data: make every guess once, and write it down in a definition that `replay` can follow."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,13 +9,14 @@ from automl.data.dataset import Prepared
 from automl.data.examples import find_examples, guess_target
 from automl.data.inputs import INPUTS
 from automl.data.read.raw import Raw, with_listed_images
-from automl.data.replay import Sides, encode_sides
+from automl.data.replay import Sides, encode_sides, forms_of
 from automl.data.split.choose import choose_split
 from automl.data.split.places import Split
 from automl.data.targets import TARGETS, encode_answers
 from automl.errors import InputError, some
-from automl.spec.definition import DataDefinition
+from automl.spec.definition import DataDefinition, Reading
 from automl.spec.encoding import Target
+from automl.spec.notes import in_full
 from automl.spec.settings import Settings
 
 
@@ -25,9 +27,10 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float) -> Prepare
         raise InputError("One of the data and the test data is images, and the other a table. Give the same kind.")
     kind, found = INPUTS[given[0].kind], find_examples(given, guess_target(given[0], settings))
     sources = [examples.only(~examples.footers) for examples in found]
-    rule, split = choose_split(sources, ~np.concatenate([examples.footers for examples in found]), settings, seconds)
+    used = ~np.concatenate([examples.footers for examples in found])
+    rule, split = choose_split(sources, used, kind.copies, settings, seconds)
 
-    fitted = kind.fit(sources[0], split, settings)
+    fitted = kind.fit(sources[0], rule, split, settings)
     values, differences = [fitted.values], []
     for test in sources[1:]:
         values.append(kind.read(fitted.encoding, test.raw))
@@ -39,7 +42,7 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float) -> Prepare
     notes = [*given[0].table.notes, *(note for examples in sources for note in examples.notes), *fitted.notes]
     notes += [*differences, *sides.training.notes, *sides.test.notes, *remarks, *_unseen_classes(target, sides)]
     definition = DataDefinition(
-        forms=tuple(raw.table.form for raw in given if raw.table.form),
+        reading=Reading(forms=forms_of(sources)),
         encoding=fitted.encoding,
         target=target,
         split=rule,
@@ -48,9 +51,9 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float) -> Prepare
         test_rows=len(split.test_rows),
         fingerprint=sides.fingerprint(fitted.encoding, target),
         dropped=fitted.dropped,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(dict.fromkeys(map(str, notes))),
     )
-    return sides.prepared(definition, split)
+    return replace(sides.prepared(definition, split), notes=tuple(dict.fromkeys(map(in_full, notes))))
 
 
 def _without_unreadable(split: Split, sides: Sides) -> Split:

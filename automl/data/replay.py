@@ -5,21 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from automl.data.copies import copy_codes, joined
 from automl.data.dataset import Dataset, Prepared, TestSet
 from automl.data.examples import Examples
 from automl.data.fingerprint import OtherData, check_same, digest
 from automl.data.inputs import INPUTS
 from automl.data.inputs.kind import Encoded, Values
+from automl.data.read.numbers import file_decimal
+from automl.data.refit import all_rows
+from automl.data.seen import Seen
 from automl.data.split.places import Split
 from automl.data.targets import encode_answers
 from automl.data.targets.answers import Answers
-from automl.spec.definition import DataDefinition, Fingerprint
+from automl.spec.definition import DataDefinition, FileForm, Fingerprint
 from automl.spec.encoding import Encoding, Target
 
 
 class Sides(NamedTuple):
     """The training rows and the test rows, encoded."""
 
+    data: Examples
     training: Encoded
     test: Encoded
     answers: Answers
@@ -30,14 +35,20 @@ class Sides(NamedTuple):
         return INPUTS[encoding.kind].fingerprint(self.training, self.test).replace(target=answers)
 
     def prepared(self, definition: DataDefinition, split: Split) -> Prepared:
-        target, inputs, test_inputs = definition.target, self.training.inputs, self.test.inputs
-        repeated = INPUTS[definition.encoding.kind].repeated(inputs, test_inputs)
-        return Prepared(
-            definition,
-            Dataset(inputs, encode_answers(target, self.answers), split.folds, definition.shape, target),
-            TestSet(test_inputs, encode_answers(target, self.test_answers), split.units, repeated),
-            split,
-        )
+        target, kind = definition.target, INPUTS[definition.encoding.kind]
+        answers, test_answers = encode_answers(target, self.answers), encode_answers(target, self.test_answers)
+        copies = copy_codes(joined(kind.keys(self.training), kind.keys(self.test)))
+        repeated = None if copies is None else np.isin(copies[len(answers) :], copies[: len(answers)])
+        dataset = Dataset(self.training.inputs, answers, split.folds, definition.shape, target)
+        test = TestSet(self.test.inputs, test_answers, split.units, repeated)
+        whole = all_rows([self.data], [self.training.values], definition) if definition.split.time else None
+
+        def seen() -> Seen:
+            keys = kind.keys(self.training)
+            learns_test_rows = whole and len(self.data) > len(self.training.rows)
+            return Seen.of(joined(keys, kind.keys(self.test)) if learns_test_rows else keys)
+
+        return Prepared(definition, dataset, test, whole, split, seen)
 
 
 def replay(found: Sequence[Examples], definition: DataDefinition, split: Split) -> Prepared:
@@ -46,6 +57,8 @@ def replay(found: Sequence[Examples], definition: DataDefinition, split: Split) 
     values = [INPUTS[encoding.kind].read(encoding, examples.raw) for examples in sources]
     sides = encode_sides(encoding, sources, values, split)
     check_same(definition.fingerprint, sides.fingerprint(encoding, definition.target))
+    if not definition.reading.forms:
+        definition = definition.replace(reading=definition.reading.replace(forms=forms_of(sources)))
     return sides.prepared(definition, split)
 
 
@@ -55,6 +68,7 @@ def encode_sides(encoding: Encoding, sources: Sequence[Examples], values: Sequen
     training = encode(encoding, values[0], split.training_rows)
     test = encode(encoding, values[-1], split.test_rows - before_last)
     return Sides(
+        sources[0],
         training,
         test,
         sources[0].answers.rows(training.rows[training.readable]),
@@ -62,18 +76,28 @@ def encode_sides(encoding: Encoding, sources: Sequence[Examples], values: Sequen
     )
 
 
+def forms_of(sources: Sequence[Examples]) -> tuple[FileForm, ...]:
+    tables = [examples.raw.table for examples in sources]
+    return tuple(table.form.replace(decimal=file_decimal(table)) for table in tables if table.form)
+
+
 def _used(found: Sequence[Examples], definition: DataDefinition, split: Split) -> list[Examples]:
     """The rows that the study used. A file that was saved again may have gained or lost its row of totals."""
-    if sum(map(len, found)) == len(split.used):
-        masks = np.split(split.used, [len(found[0])])
-    else:
-        masks = [~examples.footers for examples in found]
-    sources = [examples.only(mask) for examples, mask in zip(found, masks, strict=False)]
+    has_same_rows = sum(map(len, found)) == len(split.used)
+    sources = only(found, split.used) if has_same_rows else [examples.only(~examples.footers) for examples in found]
     counts = [len(examples) for examples in sources]
-    is_apart = len(counts) == 2 and counts[0] == definition.rows and split.test_rows[0] == definition.rows
-    if sum(counts) != len(split.places) or not (len(counts) == 1 or is_apart):
+    possible = [[len(split.places)]]
+    if split.test_rows[0] == definition.rows:  # the test rows come last, so they can have a file of their own
+        possible.append([definition.rows, definition.test_rows])
+    if counts not in possible:
         raise other_counts(counts, definition)
     return sources
+
+
+def only(found: Sequence[Examples], keep: np.ndarray) -> list[Examples]:
+    """`keep` runs over all their rows."""
+    ends = np.cumsum([len(examples) for examples in found])
+    return [examples.only(keep[end - len(examples) : end]) for examples, end in zip(found, ends, strict=True)]
 
 
 def other_counts(counts: Sequence[int], definition: DataDefinition) -> OtherData:

@@ -1,12 +1,12 @@
 """Choose the final model from trials' validation outputs: a greedy ensemble, calibrated where that helps."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from automl.scoring.intervals import interval
+from automl.scoring.intervals import estimate, interval
 from automl.scoring.metrics import as_loss
 from automl.scoring.scores import all_scores, best_threshold, score
 from automl.scoring.tasks import TASKS, predictions_of
@@ -19,13 +19,15 @@ _MAX_VALUES = 2_000_000  # validation outputs that the choice looks at
 _CALIBRATION_EVIDENCE = 2.0  # the log-likelihood that a temperature must gain over all rows
 
 
+Fits = Callable[[Collection[int]], bool]  # whether these trials may all be members
+
+
 def choose_blend(
     outputs: Mapping[int, np.ndarray],
-    sizes: Mapping[int, int],
     answers: np.ndarray,
     target: Target,
     metric: str,
-    max_parameters: int | None = None,
+    fits: Fits = lambda trials: True,
 ) -> Blend:
     """`outputs` has each candidate trial's validation outputs, best trial first.
 
@@ -35,7 +37,7 @@ def choose_blend(
     loss = _Loss(answers[rows], target, metric)
     scales = {trial: loss.temperature(values[rows]) for trial, values in outputs.items()}
     scaled = {trial: scales[trial] * values[rows] for trial, values in outputs.items()}
-    counts = _greedy(scaled, loss, sizes, max_parameters or np.inf)
+    counts = _greedy(scaled, loss, fits)
     weights = {trial: counts[trial] / counts.total() for trial in outputs if counts[trial]}
     scale = loss.temperature(np.asarray(sum(weight * scaled[trial] for trial, weight in weights.items())))
 
@@ -45,7 +47,8 @@ def choose_blend(
         weighted(each, outputs, answers, target, metric) for each in (calibrated, {leader: scales[leader]})
     )
     # The leader was picked by this very score, which flatters it, so it must win by more than noise.
-    low, high = interval(metric, answers, predictions_of(outputs[leader], target), target, single.threshold)
+    found = estimate(metric, answers, predictions_of(outputs[leader], target), target, single.threshold)
+    low, high = interval(metric, found, answers, target) or (-np.inf, np.inf)
     lead = as_loss(metric, ensemble.validation[metric]) - as_loss(metric, single.validation[metric])
     return single if lead > (high - low) / 4 else ensemble
 
@@ -90,14 +93,14 @@ class _Loss:
         return float(best.x) if gain > _CALIBRATION_EVIDENCE else 1.0
 
 
-def _greedy(outputs: Mapping[int, np.ndarray], loss: _Loss, sizes: Mapping[int, int], limit: float) -> Counter[int]:
+def _greedy(outputs: Mapping[int, np.ndarray], loss: _Loss, fits: Fits) -> Counter[int]:
     """Add, round after round, the trial that helps most. A trial can be added again."""
     counts: Counter[int] = Counter()
     total, best = np.zeros_like(next(iter(outputs.values()))), (np.inf, counts)
     rounds = _ROUNDS if total.size * len(outputs) < 2e6 else _ROUNDS // 3
     for size in range(1, rounds + 1):
-        room = limit - sum(sizes[trial] for trial in counts) if len(counts) < _MAX_MEMBERS else 0
-        allowed = [trial for trial in outputs if trial in counts or sizes[trial] <= room]
+        has_room = len(counts) < _MAX_MEMBERS
+        allowed = [trial for trial in outputs if not counts or trial in counts or (has_room and fits([*counts, trial]))]
         value, trial = min((loss((total + outputs[trial]) / size), trial) for trial in allowed)
         total, counts = total + outputs[trial], counts + Counter([trial])
         if value < best[0] * (1 - 1e-5):

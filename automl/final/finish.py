@@ -1,10 +1,12 @@
 """Choose the final model of all trials so far, and only then score it on the test rows."""
 
+import contextlib
+from collections.abc import Collection
+
 import numpy as np
-from optuna.trial import TrialState
 
 from automl.data.dataset import Dataset, TestSet
-from automl.final.blend import choose_blend, weighted
+from automl.final.blend import Fits, choose_blend, weighted
 from automl.final.models import ModelRemoved, kept_artifact, predictor_of
 from automl.networks.runtime import keras
 from automl.scoring.evaluation import evaluate
@@ -19,29 +21,39 @@ _RESIDUAL_BANDS = 20
 
 
 def finish(study: StoredStudy, data: Dataset, test: TestSet) -> None:
-    while True:
-        complete = sum(trial.state == TrialState.COMPLETE for trial in study.trials())
-        stored = study.result()
-        if not study.kept_models() or (stored and stored.complete_trials >= complete):
+    while result := next_result(study, data, test):
+        if study.save_result(result):
             return
-        try:
-            if study.save_result(_result(study, data, test, complete)):
-                return
-        except ModelRemoved:
-            continue
 
 
-def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int) -> Result:
+def next_result(
+    study: StoredStudy, data: Dataset, test: TestSet, in_time: Fits | None = None, refits: bool = False
+) -> Result | None:
+    """None when the stored one stands. `in_time` tells which members there is time to train again."""
+    while study.kept_models() and not study.has_latest_result(refits):
+        with contextlib.suppress(ModelRemoved):
+            return _result(study, data, test, study.count_complete(), in_time or (lambda trials: True))
+    return None
+
+
+def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, in_time: Fits) -> Result:
     definition, target = study.definition, data.target
     plain, answers = definition.settings.is_plain, data.validation_answers
-    kept = artifacts.candidates(study.kept_models())
+    candidates = artifacts.candidates(study.kept_models())
+    kept = [model for model in candidates if in_time([model.number])] or candidates[:1]
     sizes = {model.number: model.parameters for model in kept}
+
+    def fits(trials: Collection[int]) -> bool:
+        return sum(sizes[trial] for trial in trials) <= (definition.settings.max_parameters or np.inf) and in_time(
+            trials
+        )
+
     stored = {number: artifacts.Validation.from_bytes(kept_artifact(study, "validation", number)) for number in sizes}
     outputs = {number: validation.outputs for number, validation in stored.items()}
     if plain:
         blend = weighted({kept[0].number: 1.0}, outputs, answers, target, definition.metric)
     else:
-        blend = choose_blend(outputs, sizes, answers, target, definition.metric, definition.settings.max_parameters)
+        blend = choose_blend(outputs, answers, target, definition.metric, fits)
 
     predictor = predictor_of(study, blend)
     predictions = predictor.predict_encoded(test.inputs)

@@ -1,13 +1,20 @@
 """A study's stored models, as a predictor."""
 
+import contextlib
+import dataclasses
+from pathlib import Path
+
 from optuna.trial import TrialState
 
+from automl.data.inputs.kind import NewInput
+from automl.data.seen import Seen
 from automl.errors import InputError
 from automl.networks import files
+from automl.predictor.evaluation import OwnData
 from automl.predictor.predictor import Predictor
-from automl.spec.result import Blend, Member
+from automl.spec.result import Blend, Member, Result
 from automl.store import artifacts
-from automl.store.records import Record
+from automl.store.records import Record, own_trials
 from automl.store.study import StoredStudy
 
 
@@ -23,24 +30,33 @@ def chosen_blend(study: StoredStudy, trial: int | None = None) -> Blend:
     if trial is None and not kept:
         raise InputError(f"No trial of {study.name!r} has completed. Run automl optimize first.")
     number = kept[0].number if trial is None else trial
-    if not 0 <= number < len(trials) or trials[number].state != TrialState.COMPLETE:
+    if not 0 <= number < len(trials) or trials[number].state != TrialState.COMPLETE or not own_trials([trials[number]]):
         raise InputError(f"{study.name!r} has no complete trial {number}. Take a number from automl show.")
     return Blend(members=(Member(trial=number, weight=1.0),), threshold=Record.of(trials[number]).threshold)
 
 
 def stored_predictor(study: StoredStudy) -> Predictor:
+    """The model that the study delivers."""
     while True:
-        try:
+        with contextlib.suppress(ModelRemoved):
+            result = study.result()
+            predictor = _refitted(study, result) if result and result.refit else scored_predictor(study)
+            return dataclasses.replace(predictor, own_data=lambda: _own_data(study))
+
+
+def scored_predictor(study: StoredStudy) -> Predictor:
+    """The model that has not seen the test rows."""
+    while True:
+        with contextlib.suppress(ModelRemoved):
             return predictor_of(study, chosen_blend(study))
-        except ModelRemoved:
-            continue
 
 
 def predictor_of(study: StoredStudy, blend: Blend) -> Predictor:
     """Raises ModelRemoved."""
     data, metric = study.definition.data, study.definition.metric
     models = tuple(files.from_bytes(kept_artifact(study, "model", member.trial)) for member in blend.members)
-    return Predictor(data.encoding, data.target, metric, models, blend.weights, blend.threshold)
+    provenance = data.provenance(is_refitted=False)
+    return Predictor(data.encoding, data.target, metric, models, blend.weights, blend.threshold, provenance)
 
 
 def kept_artifact(study: StoredStudy, kind: artifacts.Kind, number: int) -> bytes:
@@ -48,3 +64,23 @@ def kept_artifact(study: StoredStudy, kind: artifacts.Kind, number: int) -> byte
     if content is None:
         raise ModelRemoved
     return content
+
+
+def _refitted(study: StoredStudy, result: Result) -> Predictor:
+    assert result.refit
+    blend, refit, metric = result.blend, result.refit, study.definition.metric
+    models = tuple(files.from_bytes(kept_artifact(study, "refit", member.trial)) for member in blend.members)
+    provenance = study.definition.data.provenance(is_refitted=True)
+    return Predictor(refit.encoding, refit.target, metric, models, blend.weights, blend.threshold, provenance)
+
+
+def _own_data(study: StoredStudy) -> OwnData:
+    seen, path = study.artifact("seen"), study.last_run().data
+    checksums = [form.checksum for form in study.definition.data.reading.forms[:1]]
+
+    def is_its_file(given: object, inputs: NewInput) -> bool:
+        if checksums and inputs.table.form:
+            return inputs.table.form.checksum in checksums
+        return bool(path) and isinstance(given, Path) and given.resolve() == Path(path or "").resolve()
+
+    return OwnData(Seen.from_bytes(seen) if seen else None, is_its_file)

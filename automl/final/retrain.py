@@ -1,26 +1,76 @@
 """Train a blend's members again from their parameters."""
 
+import math
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
 from optuna.trial import FrozenTrial
 
 from automl.data.dataset import Dataset
 from automl.errors import AutoMLError
+from automl.networks import files
 from automl.networks.runtime import keras
 from automl.predictor.predictor import Predictor
 from automl.search.trial import start_training
 from automl.search.user_code import UserCode
 from automl.spec.definition import Definition
 from automl.spec.encoding import Encoding
-from automl.spec.result import Blend
+from automl.spec.result import Blend, Refit
 from automl.store.records import Record
 from automl.store.study import StoredStudy
 from automl.training.loop import Diverged, EarlyStopping
+
+_START_SECONDS = 1.0  # to fork, build and save
+_MARGIN = 0.85  # of the time, because timings vary
+
+
+@dataclass(frozen=True)
+class RefitBudget:
+    """Which members can learn from all rows in the time that is left."""
+
+    study: StoredStudy
+    growth: float  # all rows, over those that a trial learned from
+    seconds: float
+    workers: int
+    ready: Collection[int]
+
+    def fits(self, trials: Collection[int]) -> bool:
+        ends = [0.0] * self.workers
+        for number in sorted(set(trials) - set(self.ready)):
+            ends[ends.index(min(ends))] += self._costs[number]
+        return max(ends) <= _MARGIN * self.seconds
+
+    @cached_property
+    def _costs(self) -> dict[int, float]:
+        costs: dict[int, float] = defaultdict(lambda: math.inf)
+        for trial in self.study.trials():
+            if effort := Record.of(trial).effort:
+                share = effort.best_epoch / max(1, effort.epochs_trained)
+                costs[trial.number] = _START_SECONDS + effort.seconds * share * self.growth
+        return costs
 
 
 def retrained(study: StoredStudy, blend: Blend, encoding: Encoding, data: Dataset, code: UserCode | None) -> Predictor:
     """Without validation rows, each member trains up to the epoch that was its best."""
     definition, trials = study.definition, study.trials()
     models = tuple(_model(definition, trials[member.trial], data, code) for member in blend.members)
-    return Predictor(encoding, data.target, definition.metric, models, blend.weights, blend.threshold)
+    provenance = definition.data.provenance(is_refitted=not len(data.validation_answers))
+    return Predictor(encoding, data.target, definition.metric, models, blend.weights, blend.threshold, provenance)
+
+
+def refitted_member(study: StoredStudy, number: int, data: Dataset, code: UserCode | None) -> bytes:
+    return files.to_bytes(_model(study.definition, study.trials()[number], data, code))
+
+
+def stored_refits(study: StoredStudy, refit: Refit) -> dict[int, bytes]:
+    """The members of the stored final model that have already learned from these rows."""
+    result = study.result()
+    if result is None or result.refit != refit:
+        return {}
+    models = {member.trial: study.artifact("refit", member.trial) for member in result.blend.members}
+    return {number: model for number, model in models.items() if model}
 
 
 def _model(definition: Definition, trial: FrozenTrial, data: Dataset, code: UserCode | None) -> keras.Model:
@@ -31,5 +81,7 @@ def _model(definition: Definition, trial: FrozenTrial, data: Dataset, code: User
         else:
             training.run(last_epoch=effort.best_epoch if effort else None)
     except Diverged:
-        raise AutoMLError(f"Trial {trial.number} diverged on these rows. Export it without --refit.") from None
+        raise AutoMLError(
+            f"Trial {trial.number} diverged on these rows. Export it with --trial and no --refit."
+        ) from None
     return training.model

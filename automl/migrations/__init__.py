@@ -19,9 +19,9 @@ Value = TypeVar("Value", bound=Frozen)
 STEPS: dict[Format, list[Callable[[Any], None]]] = {
     "database": [version_1.database],
     "study definition": [version_1.definition],
-    "result": [],
+    "result": [version_1.unchanged],
     "checkpoint": [version_1.checkpoint],
-    "export": [version_1.export],
+    "export": [version_1.unchanged],
 }
 
 

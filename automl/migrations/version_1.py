@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ Json = dict[str, Any]
 
 
 def database(execute: Callable[..., Sequence[Any]]) -> None:
-    """The tables stay. With the definitions rewritten, release 1 stops at once, and not at a newer checkpoint."""
+    """The tables stay. The definitions are rewritten, which takes the quoted cells out of their notes."""
     for study, stored in execute("SELECT study, definition FROM automl_studies"):
         values = json.loads(stored)
         if values["format"] == 1:
@@ -28,6 +29,10 @@ def definition(values: Json) -> None:
         "group": settings["group"],
         "time": settings["time"],
     }
+    data["reading"] = dict.fromkeys(
+        ("skips_hidden_sheets", "inspects_quotes", "training_settles_points", "turns_emnist_upright"), False
+    )
+    data["notes"] = [_without_quotes(note) for note in data["notes"]]
     hashes = data["fingerprint"]
     data["fingerprint"] = {
         "images": hashes.pop("the images", None),
@@ -35,6 +40,13 @@ def definition(values: Json) -> None:
         "split": hashes.pop("the split"),
         "columns": {ast.literal_eval(key.removeprefix("the column ")): digest for key, digest in hashes.items()},
     }
+
+
+def _without_quotes(note: str) -> str:
+    """Its notes quoted cells and the names of files."""
+    note = re.sub(r"(not a \w+|not \w+s|unknown to the model) \(.*\)\.", r"\1.", note, flags=re.DOTALL)
+    note = re.sub(r"(that cannot be read): .*", r"\1.", note, flags=re.DOTALL)
+    return re.sub(r": read .* as the usual spelling", ": read a few slips as the usual spelling", note, flags=re.DOTALL)
 
 
 def checkpoint(saved: Json) -> None:
@@ -46,5 +58,5 @@ def checkpoint(saved: Json) -> None:
         saved["arrays"].update({name: arrays[f"best_{index}"] for index, name in enumerate(names["best"])})
 
 
-def export(values: Json) -> None:
+def unchanged(values: Json) -> None:
     """Version 2 only adds fields, whose defaults are what version 1 did."""

@@ -3,6 +3,7 @@
 Nothing here may follow a change in `data.split`. NumPy keeps the stream of `RandomState` fixed.
 """
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,10 +14,12 @@ from automl.data.examples import Examples
 from automl.data.fingerprint import OtherData, digest
 from automl.data.inputs import INPUTS
 from automl.data.read.cells import categories
-from automl.data.replay import other_counts
+from automl.data.replay import only, other_counts
 from automl.data.split.places import TEST, TRAIN_ONLY, Split
 from automl.spec.definition import DataDefinition, Definition
 from automl.spec.encoding import Column
+
+_ANOTHER_SPLIT = "other rows, or other values in the target, the group or the time, which give another split"
 
 
 def recover_split(found: Sequence[Examples], definition: Definition) -> Split:
@@ -24,7 +27,7 @@ def recover_split(found: Sequence[Examples], definition: Definition) -> Split:
     data, used = definition.data, np.concatenate([~examples.footers for examples in found])
     if len(used) == data.rows + data.test_rows:  # whatever looks like a footer today
         used[:] = True
-    sources = [examples.only(mask) for examples, mask in zip(found, np.split(used, [len(found[0])]), strict=False)]
+    sources = only(found, used)
     if used.sum() < data.rows + data.test_rows:
         raise other_counts([len(examples) for examples in sources], data)
 
@@ -35,14 +38,13 @@ def recover_split(found: Sequence[Examples], definition: Definition) -> Split:
     readable = _readable(sources, is_test, data)
     training, test = rows[readable & ~is_test], rows[readable & is_test]
     if (len(training), len(test)) != (data.rows, data.test_rows):
-        raise other_counts([len(examples) for examples in sources], data)
+        raise OtherData(_ANOTHER_SPLIT)
 
     places = np.full(len(rows), TEST, np.int8)
     places[training.index] = _folds(training, data.split.folds, data.split.validation_fraction)
     if digest(is_test[: len(sources[0])], places[training.index]) != data.fingerprint.split:
-        raise OtherData("other values in the target or the order of the rows, which give another split")
-    used[used] = readable
-    return Split(used, places[readable], _units(test))
+        raise OtherData(_ANOTHER_SPLIT)
+    return dataclasses.replace(Split(used, places).without(np.flatnonzero(~readable)), units=_units(test))
 
 
 def _structure(examples: Examples, data: DataDefinition) -> pd.DataFrame:
@@ -66,9 +68,10 @@ def _readable(sources: Sequence[Examples], is_test: np.ndarray, data: DataDefini
     """Broken images were left out after the test rows were drawn, and before the folds were."""
     readable, kind = np.ones(len(is_test), bool), INPUTS[data.encoding.kind]
     if len(is_test) > data.rows + data.test_rows:
-        for examples, side, start in ((sources[0], ~is_test, 0), (sources[-1], is_test, -len(sources[-1]))):
+        before_last = sum(map(len, sources[:-1]))
+        for examples, side, start in ((sources[0], ~is_test, 0), (sources[-1], is_test, before_last)):
             values = kind.read(data.encoding, examples.raw)
-            readable[side] = kind.encode(data.encoding, values, np.flatnonzero(side[start:])).readable
+            readable[side] = kind.encode(data.encoding, values, np.flatnonzero(side) - start).readable
     return readable
 
 

@@ -18,8 +18,10 @@ from automl.networks import files
 from automl.networks.heads import HEADS
 from automl.networks.runtime import keras, tf
 from automl.predictor.predictor import Predictor
+from automl.spec.definition import Provenance
 from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
+from automl.writing import check_spares, take_permissions
 
 MANIFEST, CARD, SERVING = "model.json", "README.md", "savedmodel"
 _VERSION_KEY = "automl_export"
@@ -36,17 +38,21 @@ class Manifest(Frozen):
     target: Target
     models: tuple[ExportedModel, ...]
     threshold: float | None
+    provenance: Provenance = Provenance()
 
 
 def load_export(folder: Path) -> Predictor:
     manifest = _read_manifest(folder)
     models = tuple(files.load(folder / model.file) for model in manifest.models)
     weights = tuple(model.weight for model in manifest.models)
-    return Predictor(manifest.encoding, manifest.target, manifest.metric, models, weights, manifest.threshold)
+    return Predictor(
+        manifest.encoding, manifest.target, manifest.metric, models, weights, manifest.threshold, manifest.provenance
+    )
 
 
 def check_destination(folder: Path) -> None:
     """Only nothing, an empty folder, or an export with nothing added may be replaced."""
+    check_spares(folder)
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
@@ -76,9 +82,14 @@ def write_export(predictor: Predictor, folder: Path, card: str, serving: bool = 
             raise AutoMLError(
                 f"The export does not predict as the study does, and was not kept:\n{checked.stderr[-1500:]}"
             )
+        for path in (new, *new.iterdir()):
+            take_permissions(path, folder / path.relative_to(new))
         if folder.exists():
             folder.rename(old)
         new.rename(folder)
+    except (OSError, RuntimeError, tf.errors.OpError) as error:  # h5py and TensorFlow have their own for a full disk
+        cause = getattr(error, "strerror", None) or str(error).strip().splitlines()[0]
+        raise AutoMLError(f"Cannot write the export to {folder}: {cause}. Nothing was changed.") from None
     finally:
         if old.exists() and not folder.exists():
             old.rename(folder)
@@ -90,7 +101,7 @@ def _write(predictor: Predictor, folder: Path, card: str, serving: bool) -> None
     listed = tuple(ExportedModel(file=f"model-{i}.keras", weight=weight) for i, weight in enumerate(predictor.weights))
     for model, entry in zip(predictor.models, listed, strict=True):
         model.save(folder / entry.file)
-    shared = {name: getattr(predictor, name) for name in ("metric", "encoding", "target", "threshold")}
+    shared = {name: getattr(predictor, name) for name in ("metric", "encoding", "target", "threshold", "provenance")}
     manifest = migrations.dumps("export", Manifest(models=listed, **shared), _VERSION_KEY, indent=1)
     (folder / MANIFEST).write_text(manifest, "utf-8")
     (folder / CARD).write_text(card, "utf-8")

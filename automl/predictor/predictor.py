@@ -1,8 +1,11 @@
 """The final model: raw input in, labels or numbers out."""
 
+import io
 import math
+import shutil
+import tempfile
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,18 +13,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from automl.data.footers import footer_rows
 from automl.data.inputs import INPUTS
-from automl.data.inputs.kind import NewInput
-from automl.data.targets import encode_answers, read_answers
-from automl.data.targets.answers import Answers
+from automl.data.inputs.kind import Asked, NewInput
 from automl.errors import InputError, some
 from automl.networks.build import is_stacked
 from automl.networks.runtime import keras
+from automl.predictor import evaluation
 from automl.scoring.decisions import decide
 from automl.scoring.evaluation import evaluate
 from automl.scoring.tasks import predictions_of
+from automl.spec.definition import Provenance
 from automl.spec.encoding import Encoding, Target
+from automl.spec.notes import in_full
 from automl.spec.result import Scores
 
 _BATCH_VALUES = 2**18
@@ -29,7 +32,7 @@ _LABEL_TYPES: dict[str, Callable[[str], Any]] = {"str": str, "int": int, "float"
 
 
 def _warn(note: str) -> None:
-    warnings.warn(note, stacklevel=4)
+    warnings.warn(note, stacklevel=2)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Predictor:
     models: tuple[keras.Model, ...]
     weights: tuple[float, ...]
     threshold: float | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+    own_data: Callable[[], evaluation.OwnData] | None = field(default=None, repr=False)  # only a study's has it
     on_note: Callable[[str], None] = field(default=_warn, repr=False)  # hears how input differs from training
 
     @property
@@ -51,51 +56,40 @@ class Predictor:
         return np.array(labels, object if self.target.label_type == "str" else None)
 
     def predict(self, data: Any) -> np.ndarray:
-        """A label or a number for each row."""
-        return self._decided(self.predict_encoded(self._read_whole(data)), self.classes)
+        """A label or a number for each row. A file's blank row gets None or NaN."""
+        predictions = self._predictions(data)
+        if not self.target.classes:
+            return predictions
+        labels, is_blank = self.classes[decide(predictions, self.target, self.threshold)], np.isnan(predictions[:, 0])
+        return np.where(is_blank, np.array(None), labels) if is_blank.any() else labels
 
     def predict_proba(self, data: Any) -> np.ndarray:
         if not self.target.classes:
             raise InputError(f"This model predicts the number {self.target.name!r}, so it has no probabilities.")
-        return self.predict_encoded(self._read_whole(data))
+        return self._predictions(data)
 
     def predict_frame(self, data: Any, keep: Sequence[str] = (), encoding: str | None = None) -> pd.DataFrame:
-        """What `automl predict` writes. A listed image that cannot be read has an empty prediction."""
-        inputs = self._read(data, encoding)
-        kept = inputs.table.frame[list(dict.fromkeys(inputs.table.column(name, "Check --keep.") for name in keep))]
-        predictions = self.predict_encoded(inputs.encoded)
-        columns = {"prediction": self._decided(predictions, np.array(self.target.classes, object))}
-        columns |= {f"probability_{label}": predictions[:, i] for i, label in enumerate(self.target.classes)}
-        predicted = pd.DataFrame(columns, index=np.flatnonzero(inputs.readable)).reindex(kept.index)
-        if inputs.paths is not None:
-            kept = pd.concat([pd.DataFrame({"path": inputs.paths}), kept.drop(columns="path", errors="ignore")], axis=1)
-        return pd.concat([kept.rename(columns={name: f"input_{name}" for name in columns}), predicted], axis=1)
+        """What `automl predict` writes. A blank row, or a listed image that cannot be read, has an empty prediction."""
+        return pd.concat(self.predict_frames(data, keep, encoding), ignore_index=True)
+
+    def predict_frames(
+        self, data: Any, keep: Sequence[str] = (), encoding: str | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """The same in parts, so that a file of any length fits in memory. Notes and some errors follow the last."""
+        for inputs in self._read(data, encoding, in_parts=True):
+            yield self._frame(inputs, keep)
 
     def evaluate(self, data: Any, encoding: str | None = None) -> Scores:
         """Score labelled data: a table with the target column, or a folder per class."""
-        inputs, target = self._read(data, encoding), self.target
-        if inputs.folder_labels is not None and target.classes:
-            labels = np.array(inputs.folder_labels, object)
-            answers = Answers(labels, labels != "", target)
-        else:
-            name = inputs.table.column(target.name, "Scoring needs the answers.")
-            answers = read_answers(inputs.table, name, target)
-            answers = answers._replace(present=answers.present & ~footer_rows(inputs.table, name, answers))
-        answers = answers.rows(inputs.readable)
-        present = answers.present
-        if not present.any():
-            raise InputError(f"{inputs.table.name} has no answers. Give a target column, or a folder for each class.")
-        if not present.all():
-            self.on_note(f"Left out {(~present).sum():,} rows that have no {target.name!r} or hold totals.")
-        codes = encode_answers(target, answers.rows(present))
-        unseen = ~target.knows(codes)
-        if unseen.any():
-            examples = some(pd.unique(answers.values[present][unseen]))
-            finding = f"{unseen.sum():,} rows have classes that the model never saw ({examples})"
-            if unseen.mean() > 0.5:
-                raise InputError(f"{finding}. It knows {some(target.classes, 8)}: write the labels as those.")
-            self.on_note(f"{finding}, and count as errors.")
-        return evaluate(self.metric, codes, self.predict_encoded(inputs.encoded[present]), target, self.threshold)
+        (inputs,) = self._read(data, encoding, in_parts=False)
+        present, answers = evaluation.labelled(inputs, self.target, self._note)
+        keys = [key._replace(hashes=key.hashes[present]) for key in INPUTS[self.encoding.kind].keys(inputs.encoded)]
+        units = evaluation.units_of(inputs, present, keys, self.provenance, self._note)
+        own = self.own_data() if self.own_data else None
+        if warning := evaluation.flattery(_as_path(data), inputs, keys, self.provenance, own):
+            self._note(warning)
+        predictions = self.predict_encoded(inputs.encoded.inputs[present])
+        return evaluate(self.metric, answers, predictions, self.target, self.threshold, units)
 
     def predict_encoded(self, encoded: np.ndarray) -> np.ndarray:
         """Probabilities or numbers for rows that are already encoded."""
@@ -116,18 +110,45 @@ class Predictor:
 
         return sum(weight * of(model) for model, weight in zip(self.models, self.weights, strict=True))
 
-    def _read(self, data: Any, encoding: str | None = None) -> NewInput:
-        given = Path(data).expanduser() if isinstance(data, str | Path) else data
-        inputs = INPUTS[self.encoding.kind].read_new(self.encoding, given, encoding)
-        for note in inputs.notes:
-            self.on_note(note)
-        return inputs
+    def _read(self, data: Any, encoding: str | None, in_parts: bool) -> Iterator[NewInput]:
+        read_new = INPUTS[self.encoding.kind].read_new
+        if not isinstance(data, io.BufferedIOBase):
+            yield from read_new(self.encoding, Asked(_as_path(data), encoding, in_parts, self._note))
+            return
+        with tempfile.TemporaryDirectory() as folder:  # a file is read more than once
+            path = Path(folder, "The input")
+            with path.open("wb") as file:
+                shutil.copyfileobj(data, file)
+            yield from read_new(self.encoding, Asked(path, encoding, in_parts, self._note, Path()))
 
-    def _read_whole(self, data: Any) -> np.ndarray:
-        inputs = self._read(data)
-        if not inputs.readable.all():
-            raise InputError(f"{inputs.notes[0]} Remove them, or use predict_frame, which leaves their rows empty.")
-        return inputs.encoded
+    def _note(self, note: str) -> None:
+        self.on_note(in_full(note))
 
-    def _decided(self, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return labels[decide(predictions, self.target, self.threshold)] if len(labels) else predictions
+    def _predictions(self, data: Any) -> np.ndarray:
+        """NaN for a blank row."""
+        parts = []
+        for inputs in self._read(data, None, in_parts=True):
+            readable, predictions = inputs.encoded.readable, self.predict_encoded(inputs.encoded.inputs)
+            if inputs.paths and (broken := [inputs.paths[row] for row in np.flatnonzero(~readable)]):
+                raise InputError(
+                    f"{some(broken)} cannot be read. Remove them, or use predict_frame, which leaves their rows empty."
+                )
+            parts.append(np.full((len(readable), *predictions.shape[1:]), np.nan))
+            parts[-1][readable] = predictions
+        return np.concatenate(parts)
+
+    def _frame(self, inputs: NewInput, keep: Sequence[str]) -> pd.DataFrame:
+        kept = inputs.table.frame[list(dict.fromkeys(inputs.table.column(name, "Check --keep.") for name in keep))]
+        predictions, labels = self.predict_encoded(inputs.encoded.inputs), np.array(self.target.classes, object)
+        columns = {
+            "prediction": labels[decide(predictions, self.target, self.threshold)] if len(labels) else predictions
+        }
+        columns.update({f"probability_{label}": predictions[:, i] for i, label in enumerate(labels)})
+        predicted = pd.DataFrame(columns, index=np.flatnonzero(inputs.encoded.readable)).reindex(kept.index)
+        if inputs.paths is not None:
+            kept = pd.concat([pd.DataFrame({"path": inputs.paths}), kept.drop(columns="path", errors="ignore")], axis=1)
+        return pd.concat([kept.rename(columns={name: f"input_{name}" for name in columns}), predicted], axis=1)
+
+
+def _as_path(data: Any) -> Any:
+    return Path(data).expanduser() if isinstance(data, str | Path) else data

@@ -26,8 +26,9 @@ _TABLE_INPUT = """`inputs` is float32, (rows, {size}): scaled numbers, then flag
 In `model.json`, each entry of `encoding.columns` gives its column's values in this order:
 
 - A number for each of `scales`: `z = (x - center) / spread`, or 0 when missing{clip}.
-  A date's `value` is in days since 1970, and Monday is `weekday` 0.
-- A flag if `marks_missing`, then one for each of `words`: 1 when the lower-cased text holds it.
+  A date's `value` is in days since 1970, and Monday is `weekday` 0. Its `placeholders` are missing.
+  A duration is in seconds. A time of day is in hours, and its `sine` and `cosine` have a period of 24.
+- A flag if `marks_missing`, then one for each of `words`: 1 when the lower-cased text or the tags hold it.
 - A code for `levels` and for each of `whole_numbers`: the value's position counted from 1, or 0 if it is not there.
 
 | column | positions |
@@ -35,7 +36,7 @@ In `model.json`, each entry of `encoding.columns` gives its column's values in t
 {rows}"""
 
 
-def model_card(study: Summary, predictor: Predictor, blend: Blend, refitted: bool, serving: bool) -> str:
+def model_card(study: Summary, predictor: Predictor, blend: Blend, serving: bool) -> str:
     definition, result, metric = study.definition, study.result, study.definition.metric
     size = sum(model.count_params() for model in predictor.models)
     networks = [f"trial {m.trial} ({Record.of(study.trials[m.trial]).architecture})" for m in blend.members]
@@ -44,7 +45,9 @@ def model_card(study: Summary, predictor: Predictor, blend: Blend, refitted: boo
     else:
         value = number(study.trials[blend.members[0].trial].value)
         scores = [f"Validation {metric} {value}. Only a study's final model is scored on the test rows."]
-    if refitted:
+    if definition.data.split.time and not predictor.provenance.is_refitted:
+        scores.append("It has not learned from the latest rows, which validated and tested it.")
+    if predictor.provenance.is_refitted:
         scores.append("That score belongs to the model before refitting. This one was trained again on all rows.")
     parts = [
         f"# {markdown(study.name)}",
@@ -55,7 +58,7 @@ def model_card(study: Summary, predictor: Predictor, blend: Blend, refitted: boo
         "## Use",
         _USE,
     ]
-    if columns := column_rows(definition.data):
+    if columns := column_rows(definition.data.replace(encoding=predictor.encoding)):
         rows = ["| " + " | ".join(map(markdown, row)) + " |" for row in columns]
         parts += [
             "## Columns",

@@ -1,7 +1,7 @@
 """How a table's columns were read, in words."""
 
 from automl.data.columns import KINDS
-from automl.data.inputs.columns import had_blanks
+from automl.data.inputs.differences import had_blanks
 from automl.spec.definition import DataDefinition
 from automl.spec.encoding import Column
 

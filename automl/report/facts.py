@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from automl.errors import some
+from automl.errors import counted, some
 from automl.spec.definition import Definition
 from automl.spec.encoding import Target
 from automl.spec.result import Scores, number
@@ -28,19 +28,26 @@ def data_sentences(definition: Definition) -> list[str]:
             goal += f" {target.classes[target.positive]!r} is the positive one, {share:.0%} of {things}."
     validation = f"in {rule.folds} folds" if rule.folds > 1 else f"of which {rule.validation_fraction:.0%} validate"
     split = f"{data.rows:,} training {things}, {validation}; {data.test_rows:,} test {things}"
-    if rule.time:
+    if rule.time and not rule.reason:
         split += f", by the time {rule.time!r}"
-    if rule.group:
+    if rule.group and not rule.reason:
         split += f", by the group {rule.group!r}"
-    return list(filter(None, [goal, f"{split}.", data.encoding.description]))
+    sentences = [goal, f"{split}.", rule.reason]
+    if rule.copies:
+        sentences.append(f"{counted(rule.copies, 'copy is', 'copies are')} kept beside the original.")
+    if rule.cuts:
+        sentences.append(f"Validation starts at {rule.cuts[0]}, and the test at {rule.cuts[1]}.")
+    return list(filter(None, [*sentences, data.encoding.description]))
 
 
 def score_phrase(scores: Scores, metric: str) -> str:
-    if scores.interval is None:
-        return f"{metric} is undefined for these {scores.rows:,} rows, which all have the same answer."
-    low, high = map(number, scores.interval)
+    if metric not in scores.metrics:
+        return f"{metric} cannot be told from these {scores.rows:,} rows, as too few of their answers differ."
+    sureness = "no interval, as all rows are of one group"
+    if scores.interval:
+        sureness = f"95% interval {number(scores.interval[0])} to {number(scores.interval[1])}"
     return (
-        f"{metric} {number(scores.metrics[metric])} (95% interval {low} to {high}) on {scores.rows:,} rows. "
+        f"{metric} {number(scores.metrics[metric])} ({sureness}) on {scores.rows:,} rows. "
         f"The baseline, guessing without the inputs, gets {number(scores.baseline)}."
     )
 
@@ -63,7 +70,10 @@ def model_sentence(study: Summary) -> str:
     if blend.threshold is not None:
         text += f" It calls the positive class from a probability of {blend.threshold:.3f}."
     metric, rows = study.definition.metric, "out-of-fold" if folds > 1 else "validation"
-    return f"{text} Its {rows} {metric} is {number(blend.validation.get(metric))}, on rows that also chose it."
+    text += f" Its {rows} {metric} is {number(blend.validation.get(metric))}, on rows that also chose it."
+    if refit := study.result.refit:
+        text += f" Once scored, it was trained again on all {refit.rows:,} rows of the data, and that is what predicts."
+    return text
 
 
 def comparison(study: Summary) -> list[tuple[str, float | None]]:

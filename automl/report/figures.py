@@ -13,7 +13,7 @@ from optuna.trial import FrozenTrial, TrialState
 from automl.report import facts
 from automl.scoring.metrics import METRICS
 from automl.search.mirror import scratch_study
-from automl.store.records import Record
+from automl.store.records import Record, own_trials
 from automl.study.summary import Summary
 
 BLUE, GREY, ORANGE, GREEN = "#2563a8", "#9aa5b1", "#d9730d", "#2f8f5b"
@@ -125,7 +125,9 @@ def progress(study: Summary) -> go.Figure | None:
     if not study.best:
         return None
     complete = sorted(study.best, key=lambda trial: trial.number)
-    pruned = [trial for trial in study.trials if trial.state == TrialState.PRUNED and trial.value is not None]
+    pruned = [
+        trial for trial in own_trials(study.trials) if trial.state == TrialState.PRUNED and trial.value is not None
+    ]
     better = np.maximum if METRICS[study.definition.metric].maximize else np.minimum
     so_far = better.accumulate([trial.values[0] for trial in complete]).tolist()
     traces = [

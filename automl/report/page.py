@@ -12,18 +12,19 @@ from automl.report import facts, figures
 from automl.report.columns import column_rows
 from automl.scoring.metrics import METRICS
 from automl.spec.result import number
+from automl.store.catalogue import data_paths
 from automl.store.study import StoredStudy
 from automl.study.loading import load_data
 from automl.study.request import Request
 from automl.study.summary import Summary
-from automl.writing import check_spares, write_whole
+from automl.writing import check_spares, whole_file
 
 if TYPE_CHECKING:
     from automl.report.explain import Explained
 
 
 def write_report(request: Request, study: StoredStudy, path: Path, data_was_given: bool) -> list[str]:
-    check_spares(path, study.database.address.path, request.run.data, request.run.test_data)
+    check_spares(path, *data_paths(study.database), request.run.data, request.run.test_data)
     summary, notes = Summary.of(study), []
     explained = None
     if summary.result:
@@ -33,7 +34,8 @@ def write_report(request: Request, study: StoredStudy, path: Path, data_was_give
             if data_was_given:
                 raise
             notes.append(f"Left out what needs the data. {error}")
-    write_whole(path, render(summary, explained))
+    with whole_file(path) as file:
+        file.write(render(summary, explained))
     return notes
 
 
@@ -69,7 +71,7 @@ def render(study: Summary, explained: "Explained | None") -> str:
 
 def _explained(request: Request, study: StoredStudy) -> "Explained":
     test = load_data(request).test
-    from automl.final.models import stored_predictor  # TensorFlow, which a report without the data does not need
+    from automl.final.models import scored_predictor  # TensorFlow, which a report without the data does not need
     from automl.report.explain import explain
 
-    return explain(stored_predictor(study), test)
+    return explain(scored_predictor(study), test)

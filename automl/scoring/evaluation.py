@@ -5,8 +5,9 @@ from collections import Counter
 import numpy as np
 
 from automl.scoring.decisions import decide
-from automl.scoring.intervals import interval
-from automl.scoring.scores import all_scores, score
+from automl.scoring.intervals import estimate, interval, is_clearly_better
+from automl.scoring.metrics import METRICS
+from automl.scoring.scores import all_scores, has_threshold, score
 from automl.scoring.tasks import TASKS
 from automl.spec.encoding import Target
 from automl.spec.result import Scores
@@ -22,22 +23,38 @@ def evaluate(
     repeated: np.ndarray | None = None,
 ) -> Scores:
     """Rows with one code in `units` are not independent. `repeated` marks those that stand in training too."""
-    scores = all_scores(answers, predictions, target, threshold)
-    is_defined = metric in scores
-    guess = TASKS[target.task].guess(target, len(answers))
+    values = all_scores(answers, predictions, target, threshold)
     repeated = np.zeros(len(answers), bool) if repeated is None else repeated
+    scores = Scores(
+        rows=len(answers),
+        metrics={name: value for name, value in values.items() if _has_enough_rows(name, answers, target)},
+        interval=None,
+        baseline=None,
+        confusion=_confusion(answers, decide(predictions, target, threshold)) if target.classes else (),
+        repeated_rows=int(repeated.sum()),
+    )
+    if metric not in scores.metrics:
+        return scores
+
+    # Guessing may choose its threshold too, and for F1 does best by always saying yes.
+    guess, always = TASKS[target.task].guess(target, len(answers)), 0.0 if has_threshold(metric, target) else None
+    own, judge = estimate(metric, answers, predictions, target, threshold, units), METRICS[metric].judge or metric
+    judged = own if judge == metric else estimate(judge, answers, predictions, target, threshold, units)
     fresh = np.nan
     if repeated.any() and not repeated.all():
         fresh = score(metric, answers[~repeated], predictions[~repeated], target, threshold)
-    return Scores(
-        rows=len(answers),
-        metrics=scores,
-        interval=interval(metric, answers, predictions, target, threshold, units) if is_defined else None,
-        baseline=score(metric, answers, guess, target) if is_defined else None,
-        confusion=_confusion(answers, decide(predictions, target, threshold)) if target.classes else (),
-        repeated_rows=int(repeated.sum()),
+    return scores.replace(
+        interval=interval(metric, own, answers, target, units),
+        baseline=score(metric, answers, guess, target, always),
+        beats_guessing=is_clearly_better(judge, judged, estimate(judge, answers, guess, target, always, units)),
+        left_out=tuple(own.left_out),
         without_repeated=fresh if np.isfinite(fresh) else None,
     )
+
+
+def _has_enough_rows(metric: str, answers: np.ndarray, target: Target) -> bool:
+    least = METRICS[metric].least_rows
+    return not least or int(np.sum(np.bincount(answers[target.knows(answers)]) >= least)) >= 2
 
 
 def _confusion(answers: np.ndarray, called: np.ndarray) -> tuple[tuple[int, int, int], ...]:

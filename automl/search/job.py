@@ -1,7 +1,9 @@
 """All that a worker needs. It travels through a pipe or Dask, and never on a command line."""
 
+import contextlib
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from automl.data.dataset import Dataset
@@ -21,13 +23,16 @@ class Job:
     data: Dataset = field(repr=False)
     trials: int | None
     deadline: float | None  # for training, on the clock of `time.time`
-    seconds: float | None  # that the whole command was given
+    seconds: float | None  # that the command has for its search
     earlier_trials: int  # how many the study had when the command began
     code: UserCode | None = None
     tensorboard: str | None = None
+    longest_trial: float = math.inf  # seconds, so that it can be trained again at the end
 
     def seconds_left(self) -> float:
         return float("inf") if self.deadline is None else self.deadline - time.time()
 
-    def open_study(self, is_stopping: Callable[[], bool] = lambda: False) -> StoredStudy:
-        return get_study(Database(self.address, self.timing, is_stopping), self.name)
+    @contextlib.contextmanager
+    def opened(self, is_stopping: Callable[[], bool] = lambda: False) -> Iterator[StoredStudy]:
+        with contextlib.closing(Database(self.address, self.timing, is_stopping)) as database:
+            yield get_study(database, self.name)

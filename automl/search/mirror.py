@@ -16,6 +16,7 @@ from automl.scoring.metrics import METRICS, as_loss
 from automl.search.pruners import PRUNERS
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
+from automl.store.records import own_trials
 
 _RECENT, _BEST = 300, 50  # the trials that are looked at, so that a suggestion's cost levels off
 _STARTUP_TRIALS = 6  # the recipes count among them
@@ -48,8 +49,8 @@ def derived_seed(*numbers: int) -> int:
 
 
 def ranked(trials: Sequence[FrozenTrial], metric: str) -> list[FrozenTrial]:
-    """The complete trials, best first."""
-    complete = (trial for trial in trials if trial.state == TrialState.COMPLETE)
+    """Our complete trials, best first."""
+    complete = (trial for trial in own_trials(trials) if trial.state == TrialState.COMPLETE)
     return sorted(complete, key=lambda trial: (as_loss(metric, trial.values[0]), trial.number))
 
 
@@ -100,4 +101,4 @@ def scratch_study(direction: str, storage: optuna.storages.InMemoryStorage | Non
 
 def _looked_at(trials: Sequence[FrozenTrial], metric: str) -> list[FrozenTrial]:
     older = sorted(ranked(trials[:-_RECENT], metric)[:_BEST], key=lambda trial: trial.number)
-    return [trial for trial in (*older, *trials[-_RECENT:]) if trial.state != TrialState.WAITING]
+    return [trial for trial in (*older, *own_trials(trials[-_RECENT:])) if trial.state != TrialState.WAITING]

@@ -24,7 +24,7 @@ class Pace:
             self._slowness.append(max(seconds - 0.3, seconds / 2) / max(1, epochs) / self.guess(params))
 
     def usable_seconds(self) -> float:
-        return _MARGIN * self._job.seconds_left()
+        return _MARGIN * min(self._job.seconds_left(), self._job.longest_trial)
 
     def epochs_within(self, params: Params, seconds: float) -> int:
         seconds = min(seconds, self.usable_seconds()) - _START_SECONDS

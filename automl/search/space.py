@@ -6,15 +6,16 @@ from typing import Any
 
 import optuna
 
-from automl.errors import InputError, some
+from automl.errors import InputError, did_you_mean, some
 from automl.search import defaults
 from automl.spec.choices import ModelKind
 from automl.spec.definition import DataDefinition, Definition
 from automl.spec.recipe import REPEATED, Params, Recipe
 from automl.spec.settings import Settings
-from automl.spec.space import PARAMETERS, Range, Space, dimension_of, family, nearest
+from automl.spec.space import PARAMETERS, Range, Space, dimension_of, family, nearest, parse_value
 
 MAX_CELLS = 20_000
+MAX_LAYERS = int(PARAMETERS["depth"].high)
 _ARCHITECTURE = (
     "blocks",
     "filters",
@@ -85,6 +86,27 @@ def fitted(definition: Definition, wanted: Mapping[str, Any]) -> Params:
     while name := _next_name(definition, params):
         params[name] = nearest(dimension_of(definition.space, name), _wanted(wanted, name))
     return params
+
+
+def check_point(definition: Definition, wanted: Mapping[str, Any]) -> None:
+    """Refuse values that are not in the space. A custom `build` has parameters of its own."""
+    for name, value in wanted.items():
+        if family(name) not in definition.space:
+            if not definition.custom_build:
+                raise InputError(f"There is no parameter {name!r}. {did_you_mean(name, definition.space)}")
+            continue
+        try:
+            parsed = parse_value(name, value.item() if hasattr(value, "item") else value)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        if nearest(dimension_of(definition.space, name), parsed) != parsed:
+            raise InputError(f"{name} = {value!r} is outside this study's space.")
+
+
+def for_each_layer(wanted: Mapping[str, Any]) -> Params:
+    """`width` as `width_0`, `width_1` and so on."""
+    layers = {f"{name}_{layer}": wanted[name] for name in REPEATED if name in wanted for layer in range(MAX_LAYERS)}
+    return {**layers, **wanted}
 
 
 def narrowed(definition: Definition, params: Params) -> Params:

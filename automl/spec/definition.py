@@ -18,8 +18,21 @@ class FileForm(Frozen):
     checksum: str
     codec: str = "utf-8-sig"
     separator: str = ","
+    escape: str | None = None  # that stands before a quote within a cell
+    closes_quotes: bool = False  # whether a quote that is never closed ends with the file, and is no error
     sheet: str | None = None
-    header: int = 0  # the rows above the one that names the columns
+    header: int = 0  # the rows above the one that names the columns, empty lines aside
+    decimal: str | None = None  # of the file as a whole
+
+
+class Reading(Frozen):
+    """How a study reads its files. A study keeps the rules that it began with."""
+
+    forms: tuple[FileForm, ...] = ()
+    skips_hidden_sheets: bool = True
+    inspects_quotes: bool = True  # for escapes, and for one that is never closed
+    training_settles_points: bool = True  # whether `3.750` in test data follows the training file
+    turns_emnist_upright: bool = True
 
 
 class Fingerprint(Frozen):
@@ -38,12 +51,24 @@ class SplitRule(Frozen):
     validation_fraction: float  # of a holdout; folds ignore it
     group: str | None = None
     time: str | None = None
+    cuts: tuple[str, str] | None = None  # in time: the first validation row's, and the first test row's
+    entities: tuple[str, ...] = ()  # the columns that were found to name who or what a row is about
+    copies: int = 0  # rows that repeat an earlier one, and stay on its side
+    reason: str = ""  # where the user left the choice to us
+
+
+class Provenance(Frozen):
+    """What scoring a model on other rows needs to know of its study. It holds no trace of any row."""
+
+    group: str | None = None
+    time: str | None = None
+    is_refitted: bool = False
 
 
 class DataDefinition(Frozen):
     """How the data was read, understood, split and encoded."""
 
-    forms: tuple[FileForm, ...] = ()
+    reading: Reading = Reading()
     encoding: Encoding
     target: Target
     split: SplitRule
@@ -57,6 +82,9 @@ class DataDefinition(Frozen):
     @property
     def traits(self) -> Traits:
         return TRAITS[self.shape.kind]
+
+    def provenance(self, is_refitted: bool) -> Provenance:
+        return Provenance(group=self.split.group, time=self.split.time, is_refitted=is_refitted)
 
 
 class Definition(Frozen):

@@ -1,6 +1,8 @@
 """What was learned from the training rows in order to turn raw input into numbers, and back into labels."""
 
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
+
+import numpy as np
 
 from automl.spec.choices import InputName, TaskName
 from automl.spec.frozen import Frozen
@@ -10,7 +12,7 @@ LabelType = Literal["str", "int", "float", "bool"]
 
 
 class Scale(Frozen):
-    """A number becomes `(x - center) / spread`. `low` and `high` are the range of the training rows."""
+    """A number becomes `(x - center) / spread`. `low` and `high` enclose the training rows."""
 
     center: float
     spread: float
@@ -27,7 +29,8 @@ class Column(Frozen):
     # How the training file spelled it, for a later file that leaves that open.
     decimal: str | None = None
     day_first: bool | None = None
-    unit: str | None = None  # that followed every number
+    unit: str | None = None  # that followed every number, or how a duration such as 5:30 is meant
+    placeholders: tuple[float, ...] | None = ()  # dates that stand for "none". None until they are looked for
 
     # What the network gets. `Layout` gives each of these its place.
     scales: dict[str, Scale] = {}  # by part: "value", a date's "weekday", a text's "length"
@@ -61,6 +64,7 @@ class ImageEncoding(Frozen):
     channels: int
     path_column: str | None = None
     white: float | None = 255.0  # the brightest value; None after training on arrays that no file can stand for
+    deep_range: tuple[float, float] | None = None  # black and white, in files of more than 8 bits
 
     @property
     def description(self) -> str:
@@ -94,6 +98,6 @@ class Target(Frozen):
     def positive_label(self) -> str | None:
         return None if self.positive is None else self.classes[self.positive]
 
-    def knows(self, answers: Any) -> Any:
+    def knows(self, answers: np.ndarray) -> np.ndarray:
         """Which of an array of encoded answers can be predicted: all but classes that training never saw."""
-        return answers < (len(self.classes) or float("inf"))
+        return answers < len(self.classes) if self.classes else np.ones(len(answers), bool)

@@ -35,18 +35,20 @@ class Layout:
         flags = sum(column.marks_missing + len(column.words) for column in encoding.columns)
         levels: list[int] = []
         integer_codes, slots = [], {}
-        before = Slots(range(0), range(numbers), range(numbers + flags))
+        next_number, next_flag, next_code = 0, numbers, numbers + flags
         for column in encoding.columns:
             if column.levels:
                 levels.append(len(column.levels) + 1)
             for values in column.whole_numbers.values():
                 integer_codes.append(len(levels))
                 levels.append(len(values) + 1)
-            before = slots[column.name] = Slots(
-                numbers=_after(before.numbers, len(column.scales)),
-                flags=_after(before.flags, column.marks_missing + len(column.words)),
-                codes=_after(before.codes, bool(column.levels) + len(column.whole_numbers)),
+            own = Slots(
+                numbers=range(next_number, next_number + len(column.scales)),
+                flags=range(next_flag, next_flag + column.marks_missing + len(column.words)),
+                codes=range(next_code, numbers + flags + len(levels)),
             )
+            slots[column.name] = own
+            next_number, next_flag, next_code = own.numbers.stop, own.flags.stop, own.codes.stop
         return cls(numbers, flags, tuple(levels), tuple(integer_codes), slots)
 
     @property
@@ -64,7 +66,3 @@ class Layout:
             levels=self.levels,
             integer_codes=self.integer_codes,
         )
-
-
-def _after(positions: range, count: int) -> range:
-    return range(positions.stop, positions.stop + count)

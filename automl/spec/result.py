@@ -1,5 +1,6 @@
 """A study's final model and its scores. It holds counts and curves, and no row of the data."""
 
+from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
 
 
@@ -23,11 +24,21 @@ class Blend(Frozen):
 class Scores(Frozen):
     rows: int
     metrics: dict[str, float]
-    interval: tuple[float, float] | None  # None when these rows leave the metric undefined
+    interval: tuple[float, float] | None  # None when these rows leave the metric undefined, or are all one group
     baseline: float | None
     confusion: tuple[tuple[int, int, int], ...] = ()  # (actual, predicted, rows), for the cells that have any
-    repeated_rows: int = 0  # rows whose inputs stand in the training rows too
+    repeated_rows: int = 0  # rows that are copies of training rows
     without_repeated: float | None = None
+    beats_guessing: bool | None = None  # clearly, by a paired test. None where that is not known
+    left_out: tuple[float, ...] = ()  # of `scoring.intervals.Estimate`, for a paired test against another model
+
+
+class Refit(Frozen):
+    """The final model's members, trained again on all rows once they were scored. This is what predicts."""
+
+    encoding: Encoding
+    target: Target
+    rows: int
 
 
 class Result(Frozen):
@@ -39,6 +50,7 @@ class Result(Frozen):
     layers: tuple[tuple[str, str, int], ...] = ()  # likewise: kind, output size, parameters
     by_threshold: dict[str, list[float]] = {}  # two classes, on the validation rows
     residuals: dict[str, list[float]] = {}  # regression, on the test rows, in bands of the prediction
+    refit: Refit | None = None
 
 
 class Baseline(Frozen):
@@ -47,6 +59,7 @@ class Baseline(Frozen):
     name: str
     value: float
     training_rows: int
+    left_out: tuple[float, ...] = ()
 
 
 def number(value: float | None) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from automl.spec.choices import ModelKind, PrunerName, SamplerName, TaskName, Training
+from automl.spec.choices import ModelKind, PrunerName, SamplerName, SplitName, TaskName, Training
 from automl.spec.frozen import Frozen
 from automl.spec.recipe import Params
 from automl.spec.space import Space, parse_dimension, parse_value
@@ -36,6 +36,7 @@ class Settings(Frozen):
     allow: Names = ()
     group: str | None = None
     time: str | None = None
+    split: SplitName = "auto"
     image_size: int | None = Field(default=None, ge=1, le=512)
     test_fraction: Fraction = 0.2
     validation_fraction: Fraction | None = None

@@ -18,7 +18,7 @@ CANDIDATE_BYTES = 80 * 2**20
 _LEAST_CANDIDATES = 4  # however large they are
 _PART = 2**23
 
-Kind = Literal["model", "validation", "checkpoint", "split", "data", "upload"]
+Kind = Literal["model", "validation", "refit", "checkpoint", "split", "seen", "data", "upload"]
 
 _artifacts, _parts = schema.artifacts, schema.parts
 
@@ -49,13 +49,15 @@ class Validation(NamedTuple):
 
 
 class ArtifactStore:
-    """Optuna's artifact interface over our tables, for the dashboard and `optuna.artifacts`."""
+    """Optuna's artifact interface over one study's rows, or for the dashboard, which only reads, over all."""
 
     def __init__(self, database: Database, study: str = "") -> None:
         self._database, self._study = database, study
 
     def open_reader(self, artifact_id: str) -> BinaryIO:
         served = sql.and_(_artifacts.c.artifact == artifact_id, _artifacts.c.kind.in_(["model", "upload"]))
+        if self._study:
+            served = sql.and_(served, _artifacts.c.study == self._study)
         content = self._database.read(lambda connection: read(connection, served))
         if content is None:
             raise ArtifactNotFound(artifact_id)
@@ -74,7 +76,7 @@ class ArtifactStore:
         self._database.write(artifact_id, lambda connection: remove(connection, self._upload(artifact_id)))
 
     def _upload(self, artifact_id: str) -> Any:
-        return sql.and_(_artifacts.c.artifact == artifact_id, _artifacts.c.kind == "upload")
+        return sql.and_(of(self._study, "upload"), _artifacts.c.artifact == artifact_id)
 
 
 def of(study: str, kind: Kind, number: int | None = None) -> Any:

@@ -72,6 +72,7 @@ def delete_study(study: StoredStudy) -> None:
         _remove_ours(connection, study.name)
 
     study.database.write(study.name, delete)
+    study.database.compact()
 
 
 def copy_study(study: StoredStudy, destination: Database, name: str) -> None:
@@ -111,6 +112,12 @@ def list_studies(database: Database) -> list[Listed]:
         return [_listed(connection, *study) for study in studies]
 
     return database.read(read)
+
+
+def data_paths(database: Database) -> list[str]:
+    """The files that its studies were last given."""
+    runs = database.read(lambda connection: connection.scalars(sql.select(schema.studies.c.last_run)).all())
+    return [path for run in map(json.loads, runs) for key in ("data", "test_data") if (path := run.get(key))]
 
 
 def _listed(connection: sql.Connection, study_id: int, name: str) -> Listed:

@@ -5,11 +5,16 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
+import sqlalchemy as sql
+
 from automl.errors import InputError
 from automl.store.address import Address
 from automl.store.timing import Timing
 
 _BUSY_SECONDS = 30
+_LEAST_SQLITE = (3, 35)  # for RETURNING
+# A lost connection, a rolled-back transaction, an ended or idle session, too many clients, a lock.
+_PASSING_STATES = ("08", "40", "57", "25P03", "53300", "55P03")
 
 
 def connect(address: Address, timing: Timing) -> Any:
@@ -17,6 +22,10 @@ def connect(address: Address, timing: Timing) -> Any:
 
 
 def check_file(path: Path, create: bool) -> None:
+    if sqlite3.sqlite_version_info < _LEAST_SQLITE:
+        raise InputError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and automl needs 3.35. Use a newer one, or Postgres."
+        )
     if path.is_dir():
         raise InputError(f"The storage {path} is a folder. Name a file in it, such as sqlite:///{path / 'automl.db'}.")
     if not create and not path.exists():
@@ -38,31 +47,48 @@ def is_writable(path: Path) -> bool:
 
 
 def _sqlite(path: Path) -> sqlite3.Connection:
-    # Even a reader makes the files of a write-ahead log. It cannot in a read-only folder, and beside a read-only
-    # file they would lock the owner out. Where there is no log, nobody is writing, and the file alone is read.
-    is_at_rest = not is_writable(path) and not Path(f"{path.resolve()}-wal").exists()
-    uri = path.as_uri() + ("?immutable=1" if is_at_rest else "")
-    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, check_same_thread=False)
+    uri = path.as_uri()
+    if not is_writable(path):
+        # Even a reader makes the files of a write-ahead log. It cannot in a read-only folder, and beside a read-only
+        # file they would lock the owner out. Where they are not there, nobody is writing, and no lock is needed.
+        if not Path(f"{path.resolve()}-wal").exists():
+            return sqlite3.connect(f"{uri}?immutable=1", uri=True, check_same_thread=False)
+        if not Path(f"{path.resolve()}-shm").exists():
+            connection = sqlite3.connect(f"{uri}?mode=ro&vfs=unix-none", uri=True, check_same_thread=False)
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # which keeps the log's index in memory
+            return connection
+    connection = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, check_same_thread=False)
+    # Every commit moves on from the log to the file, unless a reader is in the way, so even a kill leaves that whole.
+    connection.executescript("PRAGMA wal_autocheckpoint = 1; PRAGMA secure_delete = ON")
+    return connection
 
 
 def _postgres(address: Address, timing: Timing) -> Any:
+    """Only the client's side is set here. A setting of the server's would not survive a connection pooler."""
     import psycopg
 
-    # Both ends must notice a silent peer well within the grace period: the client in order to try again,
-    # and the server in order to free the study's lock, which a lost or sleeping machine may hold.
-    silence = max(3, round(timing.grace / 4))
-    connection = psycopg.connect(
-        address.url,
-        **address.secrets,  # type: ignore[arg-type]
-        connect_timeout=5,
-        keepalives_idle=silence,
-        keepalives_interval=1,
-        tcp_user_timeout=1000 * silence,
-        prepare_threshold=None,  # works through a connection pooler
+    silence = timing.silence
+    defaults = {"keepalives_idle": silence, "keepalives_interval": 1, "tcp_user_timeout": 1000 * silence}
+    if "PGCONNECT_TIMEOUT" not in os.environ:
+        defaults["connect_timeout"] = 5
+    options: dict[str, Any] = {**defaults, **psycopg.conninfo.conninfo_to_dict(address.url), **address.secrets}
+    options["client_encoding"] = "utf8"  # in an SQL_ASCII database, text would otherwise come as bytes
+    return psycopg.connect(**options, prepare_threshold=None)
+
+
+def server_settings(timing: Timing) -> str:
+    """For one Postgres transaction. The server must free a study's lock when the machine that holds it falls silent."""
+    return (
+        f"SET LOCAL idle_in_transaction_session_timeout = {1000 * timing.silence}; "
+        f"SET LOCAL tcp_user_timeout = {1000 * timing.silence}; "
+        f"SET LOCAL tcp_keepalives_idle = {timing.silence}; SET LOCAL tcp_keepalives_interval = 1"
     )
-    connection.execute(
-        f"SET idle_in_transaction_session_timeout = {1000 * silence}; SET tcp_user_timeout = {1000 * silence}; "
-        f"SET tcp_keepalives_idle = {silence}; SET tcp_keepalives_interval = 1; SET TIME ZONE 'UTC'"
-    )
-    connection.commit()
-    return connection
+
+
+def may_pass(error: sql.exc.DBAPIError) -> bool:
+    """Whether waiting can help: an outage or a lock, and not a full disk or a wrong statement."""
+    if isinstance(error.orig, sqlite3.Error):
+        return getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+    if state := getattr(error.orig, "sqlstate", None):
+        return state.startswith(_PASSING_STATES)
+    return error.connection_invalidated or isinstance(error, sql.exc.OperationalError | sql.exc.InterfaceError)

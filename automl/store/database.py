@@ -1,9 +1,11 @@
 """Transactions on SQLite or Postgres that outlast an outage, in tables of the present version."""
 
+import atexit
 import contextlib
 import copy
 import functools
 import time
+import weakref
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -24,6 +26,15 @@ _SCHEMA_LOCK = 2**40  # apart from every study's lock
 _NO_STUDY = ""  # the name whose lock guards our tables themselves
 _STOPPING_PATIENCE = 1  # second
 
+_engines: weakref.WeakSet[sql.Engine] = weakref.WeakSet()
+
+
+@atexit.register
+def close_all() -> None:
+    """The last connection to close moves what is left of SQLite's log into its file, and removes the log."""
+    for engine in list(_engines):
+        engine.dispose()
+
 
 class Database:
     """Use `Database.open`, unless another process has already opened this address and written to it.
@@ -35,7 +46,8 @@ class Database:
         self, address: Address, timing: Timing | None = None, is_stopping: Callable[[], bool] = lambda: False
     ) -> None:
         self.address, self.timing = address, timing or Timing.from_environment()
-        self._patience, self._is_stopping, self._is_outdated = self.timing.outage, is_stopping, False
+        self._patience, self._is_stopping = self.timing.outage, is_stopping
+        self._is_outdated = False
         # Connections come from a function, so that no URL inside SQLAlchemy or Optuna holds the password.
         self._url = "sqlite://" if address.path else "postgresql+psycopg://"
         # A connection to a read-only file sees no later change, so none is kept.
@@ -47,6 +59,7 @@ class Database:
             "hide_parameters": True,
         }
         self.engine = sql.create_engine(self._url, **self._options)
+        _engines.add(self.engine)
 
     @classmethod
     def open(cls, address: Address, create: bool = False) -> "Database":
@@ -72,7 +85,9 @@ class Database:
     @functools.cached_property
     def storage(self) -> optuna.storages.RDBStorage:
         """Optuna's own view of the database, for the dashboard and for users."""
-        return optuna.storages.RDBStorage(self._url, self._options, skip_table_creation=True)
+        storage = optuna.storages.RDBStorage(self._url, self._options, skip_table_creation=True)
+        _engines.add(storage.engine)
+        return storage
 
     def read(self, query: Callable[[sql.Connection], T]) -> T:
         """Run `query` on one consistent view."""
@@ -83,6 +98,8 @@ class Database:
 
         A connection can break after the commit and before its answer, so `change` must be safe to repeat.
         """
+        if self.address.path:
+            connections.check_writable(self.address.path)
         if self._is_outdated:
             self._retry(_upgrade, _NO_STUDY)
             self._is_outdated = False
@@ -94,17 +111,32 @@ class Database:
             return time.time()
         return float(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())").scalar_one())
 
+    def compact(self) -> None:
+        """Rewrite a SQLite file without its free pages, and empty its log. Both can hold what was deleted."""
+        if self.address.path:
+            try:
+                with self.engine.connect() as connection:
+                    connection.exec_driver_sql("VACUUM")
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            except sql.exc.DBAPIError as error:
+                raise AutoMLError(
+                    f"It is deleted, but {self.address} could not be rewritten without its last traces: {error.orig}. "
+                    "Run VACUUM on it."
+                ) from None
+
     def close(self) -> None:
         self.engine.dispose()
 
     @contextlib.contextmanager
     def transaction(self, lock: str | None) -> Iterator[sql.Connection]:
+        settings = connections.server_settings(self.timing)
         with self.engine.begin() as connection:
             if self.address.path:
                 connection.exec_driver_sql("BEGIN" if lock is None else "BEGIN IMMEDIATE")
             elif lock is None:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+                connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {settings}")
             else:
+                connection.exec_driver_sql(settings)
                 connection.execute(sql.select(sql.func.pg_advisory_xact_lock(zlib.crc32(lock.encode()))))
             yield connection
 
@@ -116,7 +148,7 @@ class Database:
                     return work(connection)
             except sql.exc.DBAPIError as error:
                 cause = self.address.scrub(error.orig).strip().partition("\n")[0]
-                if not self._may_pass(error):
+                if not connections.may_pass(error):
                     raise AutoMLError(f"The storage {self.address} failed: {cause}") from None
                 away_since = away_since or time.monotonic()
                 away = time.monotonic() - away_since
@@ -126,11 +158,6 @@ class Database:
                         "stored is safe: run the same command again when it is back."
                     ) from None
                 time.sleep(min(1.0, 0.05 + away / 4))
-
-    def _may_pass(self, error: sql.exc.DBAPIError) -> bool:
-        if self.address.path:
-            return getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
-        return error.connection_invalidated or isinstance(error, sql.exc.OperationalError | sql.exc.InterfaceError)
 
     def _stored_version(self) -> int | None:
         with self.engine.connect() as connection:

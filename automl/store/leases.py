@@ -122,7 +122,7 @@ def claim(presence: Presence, budget: int | None, proposal: Proposal | None = No
             reap(study, connection, presence)
             states = tables.count_states(connection, study.study_id)
             done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
-            if budget is not None and done + states[TrialState.RUNNING] >= budget:
+            if budget is not None and done + _count_held(study, connection) >= budget:
                 return "spent" if done >= budget else "busy"
             if states[TrialState.WAITING]:
                 waiting = sql.select(sql.func.min(trials.c.number)).where(own, trials.c.state == TrialState.WAITING)
@@ -144,17 +144,48 @@ def claim(presence: Presence, budget: int | None, proposal: Proposal | None = No
 def reap(study: StoredStudy, connection: sql.Connection, presence: Presence | None = None) -> None:
     """Put the trials of dead workers back to wait, and give up one that keeps killing them."""
     live = live_workers(study, connection, trust_silence=bool(presence and presence.is_steady))
-    held = _leases.select().where(_leases.c.study == study.key, _leases.c.worker.is_not(None))
-    for lease in connection.execute(held).all():
+    for lease in connection.execute(_leases.select().where(_leases.c.study == study.key)).all():
         if lease.worker in live:
             continue
-        if lease.deaths + 1 < MAX_DEATHS:
+        if lease.worker is None:
+            _take_back(study, connection, lease.number)
+        elif lease.deaths + 1 < MAX_DEATHS:
             _release(study, connection, lease.number, 1)
         else:
             cause = f"Its worker died {MAX_DEATHS} times without a new checkpoint, most likely for lack of memory."
             _finish(study, connection, lease.number, TrialState.FAIL, None, Record(error=cause))
     workers = schema.workers
     connection.execute(workers.delete().where(workers.c.study == study.key, workers.c.worker.not_in(live)))
+
+
+def count_held(study: StoredStudy) -> int:
+    """The trials that our workers are running. One that a user took with `ask` is theirs, and nobody waits for it."""
+    return study.read(lambda connection: _count_held(study, connection))
+
+
+def fail_waiting(study: StoredStudy, number: int, cause: str) -> None:
+    def change(connection: sql.Connection) -> None:
+        if _state(study, connection, number) == TrialState.WAITING:
+            _finish(study, connection, number, TrialState.FAIL, None, Record(error=cause))
+
+    study.write(change)
+
+
+def _count_held(study: StoredStudy, connection: sql.Connection) -> int:
+    held = sql.select(sql.func.count()).where(_leases.c.study == study.key, _leases.c.worker.is_not(None))
+    return connection.execute(held).scalar_one()
+
+
+def _take_back(study: StoredStudy, connection: sql.Connection, number: int) -> None:
+    """Optuna's `ask` hands out the first waiting trial, even an interrupted one of ours."""
+    if _state(study, connection, number) == TrialState.RUNNING:
+        _release(study, connection, number, 0)
+
+
+def _state(study: StoredStudy, connection: sql.Connection, number: int) -> TrialState:
+    trials = tables.trials.c
+    query = sql.select(trials.state).where(trials.study_id == study.study_id, trials.number == number)
+    return connection.execute(query).scalar_one()
 
 
 def _is_taken(study: StoredStudy, connection: sql.Connection, proposal: Proposal, seen: int) -> bool:

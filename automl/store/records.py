@@ -1,5 +1,6 @@
 """What we record about a trial. Only this module reads and writes the trial attributes that hold it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -95,3 +96,8 @@ def origin_of(trial: FrozenTrial) -> Origin:
 def enqueued_params(trial: FrozenTrial) -> Params:
     """What `optuna.Study.enqueue_trial` was given."""
     return trial.system_attrs.get("fixed_params", {})
+
+
+def own_trials(trials: Iterable[FrozenTrial]) -> list[FrozenTrial]:
+    """Without those that a user asked for or added through Optuna, and which we never trained."""
+    return [trial for trial in trials if "architecture" in trial.user_attrs and "epochs" in trial.params]

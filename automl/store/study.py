@@ -1,12 +1,12 @@
 """One stored study: its definition, its trials, its models and its result."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import optuna
 import sqlalchemy as sql
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
 from automl import migrations
 from automl.errors import AutoMLError
@@ -14,6 +14,7 @@ from automl.spec.definition import Definition, LastRun
 from automl.spec.result import Baseline, Result
 from automl.store import artifacts, optuna_tables, schema
 from automl.store.database import Database
+from automl.store.records import own_trials
 
 T = TypeVar("T")
 
@@ -47,6 +48,11 @@ class StoredStudy:
     def optuna_study(self) -> optuna.Study:
         return optuna.load_study(study_name=self.name, storage=self.database.storage)
 
+    def save_definition(self, definition: Definition) -> None:
+        self.write(
+            lambda connection: self._set(connection, definition=migrations.dumps("study definition", definition))
+        )
+
     def last_run(self) -> LastRun:
         return LastRun.model_validate_json(self.read(lambda connection: self._get(connection, "last_run")))
 
@@ -68,16 +74,33 @@ class StoredStudy:
         stored = self._get(connection, "result")
         return migrations.loads("result", Result, stored) if stored else None
 
-    def save_result(self, result: Result) -> bool:
+    def count_complete(self) -> int:
+        return sum(trial.state == TrialState.COMPLETE for trial in own_trials(self.trials()))
+
+    def has_latest_result(self, refits: bool) -> bool:
+        """Whether the result was chosen from all complete trials and, if it `refits`, has learned from all rows."""
+        result, complete = self.result(), self.count_complete()
+        if result is None:
+            return not complete
+        return result.complete_trials >= complete and (result.refit is not None or not refits)
+
+    def save_result(self, result: Result, refitted: Mapping[int, bytes] | None = None) -> bool:
         """Store it unless a newer one is there. False when a member has been removed meanwhile: choose again."""
+
+        def age(each: Result) -> tuple[int, bool]:
+            return each.complete_trials, each.refit is not None
 
         def save(connection: sql.Connection) -> bool:
             current = self.result_in(connection)
-            if current and current.complete_trials >= result.complete_trials:
+            if current and age(current) >= age(result):
                 return True
             kept = {model.number for model in artifacts.kept_models(connection, self.key)}
             if not kept >= {member.trial for member in result.blend.members}:
                 return False
+            for member in current.blend.members if current else ():
+                artifacts.remove(connection, artifacts.of(self.key, "refit", member.trial))
+            for number, content in (refitted or {}).items():
+                artifacts.write(connection, self.key, "refit", content, number=number)
             self._set(connection, result=migrations.dumps("result", result))
             self.tidy(connection)
             return True

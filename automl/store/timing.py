@@ -17,6 +17,11 @@ class Timing:
     def heartbeat(self) -> float:
         return self.grace / 12
 
+    @property
+    def silence(self) -> int:
+        """Whole seconds in which both ends of a connection must notice that the other is gone."""
+        return max(3, round(self.grace / 4))
+
     @classmethod
     def from_environment(cls) -> "Timing":
         values = {}

@@ -19,7 +19,7 @@ from automl.study.request import Request
 def define(request: Request, prepared: Prepared) -> Definition:
     settings, data = request.settings, prepared.definition
     metric, model = _metric(request, prepared), settings.model or data.traits.models[0]
-    if model not in data.traits.models or (settings.image_size and data.encoding.columns):
+    if model not in data.traits.models or (settings.image_size and data.shape.kind != "pixels"):
         raise InputError("--model conv and --image-size are for images, and this is a table. Leave them out.")
     definition = Definition(
         settings=settings,
@@ -65,7 +65,8 @@ def _check_size(definition: Definition) -> None:
     else:
         points = [space.fitted(definition, least | {"blocks": blocks}) for blocks in range(1, 7)]
     smallest = min(cost.cost(definition.recipe(params), definition.data.shape).parameters for params in points)
-    if smallest > (definition.settings.max_parameters or smallest):
+    limit = definition.settings.max_parameters
+    if limit and smallest > limit:
         raise InputError(
             f"The smallest network of this space has {smallest:,} parameters, over all its folds. Raise "
             "--max-parameters, or allow narrower layers in a study file."

@@ -30,8 +30,12 @@ def refitted_predictor(request: Request, study: StoredStudy, blend: Blend, newer
     definition = study.definition.data
     if newer:  # these rows stand alone, and get an encoding of their own
         request = dataclasses.replace(request, run=request.run.replace(test_data=None))
-        return retrained(study, blend, *prepare_newer(read_data(request), request.settings, definition), request.code)
+        today = study.definition.data.reading.replace(skips_hidden_sheets=True, inspects_quotes=True)
+        encoding, data = prepare_newer(read_data(request, today), request.settings, definition)
+        return retrained(study, blend, encoding, data, request.code)
     prepared = load_data(request)
+    if prepared.all_rows and len(prepared.all_rows.dataset.answers) > definition.rows:  # the test rows are among them
+        return retrained(study, blend, *prepared.all_rows, request.code)
     inputs = np.concatenate([prepared.dataset.inputs, prepared.test.inputs])
     answers = np.concatenate([prepared.dataset.answers, prepared.test.answers])
     known = definition.target.knows(answers)

@@ -12,6 +12,7 @@ from automl.data.replay import replay
 from automl.data.split.places import Split
 from automl.errors import InputError
 from automl.migrations.version_1_split import recover_split
+from automl.spec.definition import Reading
 from automl.store.study import StoredStudy
 from automl.study.request import DEFAULT_BUDGET, Request
 
@@ -21,10 +22,9 @@ def load_data(request: Request) -> Prepared:
     return _replayed(request, request.stored) if request.stored else _prepared(request)
 
 
-def read_data(request: Request) -> list[Raw]:
+def read_data(request: Request, reading: Reading | None = None) -> list[Raw]:
     """The data, and then the test data if it comes apart."""
     run = request.run
-    known = request.stored.definition.data.forms if request.stored else ()
     if request.stored and run.data and not request.options.data and not Path(run.data).exists():
         raise InputError(
             f"The data of {request.name!r} was at {run.data}, which is not here. Pass your copy as --data."
@@ -32,18 +32,18 @@ def read_data(request: Request) -> list[Raw]:
     if request.data is not None:
         given = read_raw(request.data)
     elif request.settings.source:
-        given = read_source(request.settings.source, run.data, request.settings.image_size)
+        given = read_source(request.settings.source, run.data, request.settings.image_size, reading)
     elif run.data:
-        given = read_raw(run.data, run.encoding, known)
+        given = read_raw(run.data, run.encoding, reading)
     elif request.code and request.code.get("data"):
         with request.code.blamed():
-            given = read_raw(request.code.get("data")(), run.encoding, known)
+            given = read_raw(request.code.get("data")(), run.encoding, reading)
     else:
         raise InputError(
             f"The data of {request.name!r} came from Python and is not stored. Give it again in the same way."
         )
     test = run.test_data if request.test_data is None else request.test_data
-    return given if test is None else [given[0], read_raw(test, run.encoding, known)[0]]
+    return given if test is None else [given[0], read_raw(test, run.encoding, reading)[0]]
 
 
 def _prepared(request: Request) -> Prepared:
@@ -59,7 +59,8 @@ def _replayed(request: Request, study: StoredStudy) -> Prepared:
     definition = study.definition
     if not request.brings_data and (content := study.artifact("data")):
         return Prepared.from_bytes(content, definition.data)
-    found, stored = find_examples(read_data(request), definition.data.target), study.artifact("split")
+    found = find_examples(read_data(request, definition.data.reading), definition.data.target)
+    stored = study.artifact("split")
     try:
         split = Split.from_bytes(stored) if stored else recover_split(found, definition)
         return replay(found, definition.data, split)

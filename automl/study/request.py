@@ -70,7 +70,10 @@ def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None,
     else:
         start = _Start(Settings(), None) if is_study_file(study) else _starting_point(study, database)
     settings = start.settings if stored else options.applied_to(start.settings)
-    run = _this_run(options, settings, start.run, data is not None)
+    before = start.run
+    if before and not stored and (options.data or options.source or data is not None):
+        before = LastRun(budget=before.budget)  # the test data and the text encoding belong to the old data
+    run = _this_run(options, settings, before, data is not None)
     request = Request(name, address, stored, settings, options, run, file.code, data, test_data)
     if not stored:
         _check_has_data(request, study, database)
@@ -105,19 +108,26 @@ def check_same_settings(name: str, definition: Definition, explicit: dict[str, A
         "target": target.name,
         "positive": target.positive_label,
         "folds": data.split.folds,
+        "group": data.split.group,
+        "time": data.split.time,
     }
     for key, value in explicit.items():
         stored = getattr(definition.settings, key)
-        if key in ("drop", "categorical", "numeric", "allow"):
-            value, stored = sorted(set(value)), sorted(set(stored))
-        if value != stored and (key not in resolved or value != resolved[key]):
-            if key == "space":
-                key = next(each for each in (*value, *stored) if value.get(each) != stored.get(each))
-                value, stored = value.get(key), definition.space.get(key)
-            raise InputError(
-                f"The study {name!r} has {key} = {resolved.get(key) or stored!r}, and cannot change to {value!r}. "
-                "Leave that option out, or start a new study with --name."
-            )
+        if key == "space":  # a study's own entries stand over those of the study that it started from
+            for entry, dimension in value.items():
+                _check_same(name, entry, dimension, stored.get(entry), definition.space.get(entry))
+        elif key in ("drop", "categorical", "numeric", "allow"):
+            _check_same(name, key, sorted(set(value)), sorted(set(stored)))
+        else:
+            _check_same(name, key, value, stored, resolved.get(key))
+
+
+def _check_same(name: str, key: str, value: Any, stored: Any, resolved: Any = None) -> None:
+    if value != stored and (resolved is None or value != resolved):
+        raise InputError(
+            f"The study {name!r} has {key} = {resolved or stored!r}, and cannot change to {value!r}. "
+            "Leave that option out, or start a new study with --name."
+        )
 
 
 def _starting_point(study: str, database: Database | None) -> _Start:

@@ -1,8 +1,10 @@
 """`optimize`: create or resume a study, spend its budget, and store its final model."""
 
 import contextlib
+import math
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -10,32 +12,54 @@ import pyarrow
 from optuna.trial import FrozenTrial, TrialState
 
 from automl.data.dataset import Prepared
+from automl.data.read import cache
 from automl.errors import AutoMLError, StorageUnavailable
 from automl.search.job import Job
 from automl.search.space import grid_cells
 from automl.spec.definition import Definition
 from automl.store.catalogue import create_study
 from automl.store.database import Database
+from automl.store.records import own_trials
 from automl.store.study import StoredStudy
 from automl.study.defining import define
+from automl.study.enqueued import check_enqueued
 from automl.study.loading import load_data
 from automl.study.request import Request, check_same_settings
 from automl.workers.launcher import Launcher
-from automl.workers.machine import default_workers
 from automl.workers.order import Order
 
 _POLL_SECONDS = 0.5
 _STOP_SECONDS = 6
 _RELAUNCHES = 5
+_REFIT_SHARE = 0.25  # of the timeout, to train the final model again on all rows
+_REFIT_TRIAL_SHARE = 0.6  # of that, for one trial, which then has half as many rows again
+_AT_WORK = (TrialState.RUNNING, TrialState.COMPLETE)
 
 
-class Observer(Protocol):
-    def understood(self, request: Request, definition: Definition) -> None:
-        """The data has been read, and nothing has been trained."""
+class Observer(cache.Watcher, Protocol):
+    def understood(self, request: Request, definition: Definition, notes: Sequence[str]) -> None:
+        """The data has been read, and nothing has been trained. The notes may quote cells."""
 
-    def progress(self, trials: Sequence[FrozenTrial]) -> None: ...
+    def progress(self, trials: Sequence[FrozenTrial], seconds: float) -> None: ...
 
     def note(self, message: str) -> None: ...
+
+
+class _Clock:
+    """When the timeout began. Filling the cache is done once for all runs, and moves it on."""
+
+    def __init__(self, started: float, observer: Observer) -> None:
+        self.started, self._observer = started, observer
+
+    @contextlib.contextmanager
+    def filling(self, kind: str) -> Iterator[None]:
+        began = time.time()
+        with self._observer.filling(kind):
+            yield
+        self.started += time.time() - began
+
+    def filled(self, done: int, total: int) -> None:
+        self._observer.filled(done, total)
 
 
 def optimize(
@@ -44,8 +68,10 @@ def optimize(
     """`started` is when the timeout began. Returns None for a dry run."""
     options, stored = request.options, request.stored
     try:
-        if stored and not options.dry_run and _is_finished(request, stored):
-            return stored
+        if stored and not options.dry_run:
+            check_enqueued(stored)
+            if _is_finished(request, stored):
+                return stored
         request.check_has_build()
         if launcher is None and not options.dry_run:
             launcher = Launcher()
@@ -53,25 +79,37 @@ def optimize(
             from automl.workers.cluster import connect
 
             connect(options.cluster).close()
-        prepared = load_data(request)
-        pyarrow.default_memory_pool().release_unused()  # the text of a large table
+        clock = _Clock(started, observer)
+        with cache.watched(clock):
+            prepared = load_data(request)
         definition = stored.definition if stored else define(request, prepared)
-        observer.understood(request, definition)
+        observer.understood(request, definition, prepared.notes or definition.data.notes)
         if launcher is None or options.dry_run:
             return None
         study = stored or _create(request, definition, prepared)
         if stored is None and study.definition != definition:
             prepared = load_data(replace(request, stored=study))
-        study.save_last_run(request.run)
-        if prepared.split and not study.artifact("split"):
-            study.save_artifact("split", prepared.split.to_bytes())
-        if options.store_data:
-            study.save_artifact("data", prepared.to_bytes())
-        _spend(request, study, prepared, observer, started, launcher)
+        _store(request, study, prepared)
+        prepared = replace(prepared, seen=None)  # which holds on to all that was read
+        pyarrow.default_memory_pool().release_unused()
+        _spend(request, study, prepared, observer, clock.started, launcher)
         return study
     finally:
         if launcher:
             launcher.stop(0)
+
+
+def _store(request: Request, study: StoredStudy, prepared: Prepared) -> None:
+    """What this run was given, and what the study does not yet hold about its data."""
+    study.save_last_run(request.run)
+    if prepared.definition != study.definition.data:
+        study.save_definition(study.definition.replace(data=prepared.definition))
+    if prepared.split and not study.artifact("split"):
+        study.save_artifact("split", prepared.split.to_bytes())
+    if prepared.seen and not study.artifact("seen"):
+        study.save_artifact("seen", prepared.seen().to_bytes())
+    if request.options.store_data:
+        study.save_artifact("data", prepared.to_bytes())
 
 
 def _is_spent(request: Request, study: StoredStudy) -> bool:
@@ -83,11 +121,9 @@ def _is_spent(request: Request, study: StoredStudy) -> bool:
 
 def _is_finished(request: Request, study: StoredStudy) -> bool:
     """Whether there is nothing to train, store or check."""
-    result = study.result()
-    complete = sum(trial.state == TrialState.COMPLETE for trial in study.trials())
     if request.brings_data or request.options.store_data or not _is_spent(request, study):
         return False
-    return (result.complete_trials if result else 0) >= complete
+    return study.has_latest_result(refits=bool(study.definition.data.split.time))
 
 
 def _create(request: Request, definition: Definition, prepared: Prepared) -> StoredStudy:
@@ -103,25 +139,27 @@ def _spend(
     request: Request, study: StoredStudy, prepared: Prepared, observer: Observer, started: float, launcher: Launcher
 ) -> None:
     options, timeout = request.options, request.run.budget.timeout
+    refit_seconds = _REFIT_SHARE * timeout if timeout and prepared.all_rows else 0
     job = Job(
         address=request.address,
         name=request.name,
         timing=study.database.timing,
         data=prepared.dataset,
         trials=request.run.budget.trials,
-        deadline=timeout and started + timeout - _finishing_seconds(timeout, prepared),
-        seconds=timeout,
+        deadline=timeout and started + timeout - refit_seconds - _finishing_seconds(timeout, prepared),
+        seconds=timeout and timeout - refit_seconds,
         earlier_trials=len(study.trials()),
         code=request.code,
         tensorboard=options.tensorboard,
+        longest_trial=refit_seconds * _REFIT_TRIAL_SHARE or math.inf,
     )
-    workers = options.workers or min(default_workers(), job.trials or 1024)
-    order = Order(job, prepared.test, 0 if _is_spent(request, study) else workers, options.cluster)
+    trains = not _is_spent(request, study)
+    order = Order(job, prepared.test, trains, options.workers, options.cluster, prepared.all_rows, refit_seconds)
     baselines = threading.Thread(target=_store_baselines, args=(study, prepared), daemon=True)
     baselines.start()
     for _ in range(_RELAUNCHES):
-        if _watch(launcher, order, study, observer):
-            baselines.join(max(1.0, job.seconds_left()) if timeout else None)
+        if _watch(launcher, order, study, observer, started):
+            baselines.join(max(1.0, job.seconds_left() + refit_seconds) if timeout else None)
             return
         observer.note("The training process was killed. Starting another.")
         launcher = Launcher()
@@ -129,7 +167,7 @@ def _spend(
     raise AutoMLError("The training process keeps being killed, most likely for lack of memory. Lower --workers.")
 
 
-def _watch(launcher: Launcher, order: Order, study: StoredStudy, observer: Observer) -> bool:
+def _watch(launcher: Launcher, order: Order, study: StoredStudy, observer: Observer, started: float) -> bool:
     """Show progress until the launcher ends. False when it was killed."""
     patience, away, working = study.database.timing.outage, False, False
     study = study.impatient()  # the workers do the waiting
@@ -139,8 +177,10 @@ def _watch(launcher: Launcher, order: Order, study: StoredStudy, observer: Obser
         while True:
             ended = launcher.has_ended(_POLL_SECONDS)
             try:
-                observer.progress(study.trials())
-                away = False
+                trials, away = study.trials(), False
+                observer.progress(trials, time.time() - started)
+                if order.job.seconds_left() < 0 and not any(trial.state in _AT_WORK for trial in own_trials(trials)):
+                    return launcher.succeeded() if ended else True  # it may still be importing, with nothing to do
             except StorageUnavailable:
                 if not away:
                     observer.note(f"The storage does not answer. Waiting for it, for up to {patience:.0f} s.")
@@ -153,7 +193,8 @@ def _watch(launcher: Launcher, order: Order, study: StoredStudy, observer: Obser
 
 def _store_baselines(study: StoredStudy, prepared: Prepared) -> None:
     with contextlib.suppress(AutoMLError):  # the next run tries again
-        if study.definition.data.traits.has_baselines and study.baselines() is None:
+        stored = study.baselines()
+        if study.definition.data.traits.has_baselines and not (stored and stored[0].left_out):
             from automl.final.baselines import score_baselines
 
             study.save_baselines(score_baselines(study.definition.metric, prepared.dataset, prepared.test))

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from optuna.trial import FrozenTrial, TrialState
 
+from automl.scoring.intervals import Estimate, is_clearly_better
 from automl.scoring.metrics import METRICS, as_loss, metrics_of
 from automl.search.mirror import ranked
 from automl.spec.definition import Definition
-from automl.spec.result import Baseline, Result, number
+from automl.spec.result import Baseline, Result, Scores, number
 from automl.store import artifacts
 from automl.store.records import Effort, Record
 from automl.store.study import StoredStudy
@@ -66,20 +67,19 @@ class Summary:
         if result is None or metric not in result.test.metrics:
             return []
         test, remarks = result.test, []
-        own = as_loss(metric, test.metrics[metric])
-        if winners := [each.name for each in self.baselines if as_loss(metric, each.value) < own]:
-            remarks.append(f"The {' and the '.join(winners)} scored better than this model on the test rows.")
-        if test.interval and test.baseline is not None:
-            worst = max(as_loss(metric, end) for end in test.interval)
-            if worst >= as_loss(metric, test.baseline):
-                remarks.append("This model is not clearly better than guessing without looking at the inputs.")
+        if winners := [each.name for each in self.baselines if _scored_better(metric, each, test)]:
+            remarks.append(f"The {' and the '.join(winners)} scored clearly better than this model on the test rows.")
+        if not _beats_guessing(metric, test):
+            remarks.append("This model is not clearly better than guessing without looking at the inputs.")
+        if self.definition.data.split.time and result.refit is None:
+            remarks.append("This model has not learned from the latest rows yet. Run automl optimize again.")
         if test.repeated_rows >= max(2, 0.005 * test.rows):
             rest = (
                 "" if test.without_repeated is None else f" Without them, {metric} is {number(test.without_repeated)}."
             )
             share = test.repeated_rows / test.rows
-            remarks.append(f"{test.repeated_rows:,} test rows ({share:.0%}) have the inputs of a training row.{rest}")
-        newer = self.counts["complete"] - result.complete_trials
+            remarks.append(f"{test.repeated_rows:,} test rows ({share:.0%}) are copies of a training row.{rest}")
+        newer = len(self.best) - result.complete_trials
         if newer > 0:
             remarks.append(
                 f"{newer} more trials have completed since this model was chosen. The run's end chooses again."
@@ -98,10 +98,12 @@ class Summary:
             "direction": METRICS[self.definition.metric].direction,
             "trials": self.counts,
             "best_trial": brief(best[0]) if best else None,
-            "test": result and result.test.model_dump(mode="json"),
+            "test": result and result.test.model_dump(mode="json", exclude={"left_out"}),
+            "split": self.definition.data.split.model_dump(mode="json"),
+            "refitted_rows": result.refit.rows if result and result.refit else None,
             "classes": list(self.definition.data.target.classes),
             "model": result and result.blend.model_dump(mode="json") | {"parameters": result.parameters},
-            "baselines": [baseline.model_dump() for baseline in self.baselines],
+            "baselines": [baseline.model_dump(exclude={"left_out"}) for baseline in self.baselines],
             "pareto_front": [brief(trial) for trial in self.front],
             "notes": [*self.remarks(), *self.definition.data.notes],
         }
@@ -122,3 +124,17 @@ class Summary:
         names = sorted({name for trial in self.trials for name in trial.params})
         params = {name: pd.array([trial.params.get(name) for trial in self.trials]) for name in names}
         return facts.assign(**{f"{name}_parameter" if name in facts else name: each for name, each in params.items()})
+
+
+def _scored_better(metric: str, other: Baseline, test: Scores) -> bool:
+    if other.left_out and test.left_out:
+        own = Estimate(test.metrics[metric], test.left_out)
+        return is_clearly_better(metric, Estimate(other.value, other.left_out), own)
+    return all(as_loss(metric, other.value) < as_loss(metric, end) for end in test.interval or [other.value])
+
+
+def _beats_guessing(metric: str, test: Scores) -> bool:
+    """Without a paired test, the whole interval must."""
+    if test.beats_guessing is not None:
+        return test.beats_guessing
+    return all(as_loss(metric, end) < as_loss(metric, test.baseline or 0) for end in test.interval or ())

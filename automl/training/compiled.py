@@ -150,11 +150,13 @@ class Compiled:
 
 @functools.cache
 def has_fast_bfloat16() -> bool:
-    """Whether this processor multiplies bfloat16 in hardware. `AUTOML_PRECISION=float32` says no."""
+    """Whether this processor multiplies bfloat16 in hardware, through oneDNN. `AUTOML_PRECISION=float32` says no."""
     info = Path("/proc/cpuinfo")
     if os.environ.get("AUTOML_PRECISION") == "float32" or not info.exists() or tf.config.get_visible_devices("GPU"):
         return False
-    return "avx512_bf16" in info.read_text()
+    from tensorflow.python.util._pywrap_util_port import IsMklEnabled
+
+    return IsMklEnabled() and "avx512_bf16" in info.read_text()  # without oneDNN, bfloat16 is emulated
 
 
 @contextlib.contextmanager

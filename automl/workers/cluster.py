@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import time
 import uuid
 from collections.abc import Callable
@@ -17,6 +18,8 @@ _POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 10
 _EMPTY_SECONDS = 600  # of a cluster with no worker at all
 _STOP_SECONDS = 6
+_USUAL_WORKERS = 16  # that an adaptive cluster is asked for
+_TASKS_PER_WORKER = 10  # Dask takes a new task for 0.5 s, and wants a thread for each 5 s of them
 
 
 def connect(address: str) -> distributed.Client:
@@ -27,12 +30,13 @@ def connect(address: str) -> distributed.Client:
         raise InputError(f"No Dask scheduler answers at {address} ({type(error).__name__}). Check --cluster.") from None
 
 
-def run_on_cluster(job: Job, address: str, told_to_stop: Callable[[], bool]) -> None:
+def run_on_cluster(job: Job, address: str, wanted: int | None, told_to_stop: Callable[[], bool]) -> None:
     """Workers that join get a task, and those that die are forgotten: the database hands their trials on."""
     with connect(address) as client:
         stop = distributed.Event(f"automl-stop-{uuid.uuid4()}", client)
         tasks: dict[str, distributed.Future] = {}
         occupied = time.monotonic()
+        demand = _demand(client, wanted or min(job.trials or _USUAL_WORKERS, _USUAL_WORKERS))
         try:
             while not told_to_stop() and job.seconds_left() > 0:
                 present = client.nthreads()
@@ -42,15 +46,19 @@ def run_on_cluster(job: Job, address: str, told_to_stop: Callable[[], bool]) -> 
                 for worker, task in list(tasks.items()):
                     if worker not in present or task.status in ("cancelled", "lost"):
                         tasks.pop(worker).cancel()
+                    elif _outcome(task) is False and job.seconds_left() > 0:  # its memory has grown
+                        del tasks[worker], present[worker]
+                        client.restart_workers([worker], raise_for_error=False)
                 for worker in present.keys() - tasks.keys():
                     with contextlib.suppress(OSError, TimeoutError):  # it died while it was sent the data
                         sent = client.scatter([job], workers=[worker], hash=False, timeout=2)[0]
                         arguments = (sent, job.seconds_left(), present[worker], stop.name)
                         tasks[worker] = client.submit(_work, *arguments, workers=[worker], pure=False)
-                if any(_ran_out_of_work(task) for task in tasks.values()):
+                if any(_outcome(task) for task in tasks.values()):
                     break
                 time.sleep(_POLL_SECONDS)
         finally:
+            client.cancel(demand)
             if job.seconds_left() > 0:
                 stop.set()
             limit = time.monotonic() + _STOP_SECONDS + (0 if told_to_stop() else (job.seconds or 0) / 30)
@@ -59,22 +67,27 @@ def run_on_cluster(job: Job, address: str, told_to_stop: Callable[[], bool]) -> 
             stop.set()
 
 
-def _ran_out_of_work(task: distributed.Future) -> bool:
+def _demand(client: distributed.Client, workers: int) -> list[distributed.Future]:
+    """An adaptive cluster grows only for tasks that wait. These need a resource that no worker has, so never run."""
+    return client.map(abs, range(workers * _TASKS_PER_WORKER), resources={"automl-demand": 1}, pure=False)
+
+
+def _outcome(task: distributed.Future) -> bool | None:
+    """Whether it ran out of work. None while it runs, or when it died."""
     try:
         if task.status in ("finished", "error"):
-            task.result(timeout=5)
-            return True
+            return task.result(timeout=5)
     except (distributed.KilledWorker, distributed.CancelledError, TimeoutError):
         pass
     except ImportError as error:
         raise InputError(f"A Dask worker lacks a package ({error}). Install automl on every worker.") from None
-    return False
+    return None
 
 
-def _work(job: Job, seconds_left: float, threads: int, stop_name: str) -> None:
+def _work(job: Job, seconds_left: float, threads: int, stop_name: str) -> bool:
     """Runs on a Dask worker, whose clock may differ from ours."""
     job = replace(job, deadline=job.deadline and time.time() + seconds_left)
-    from automl.workers.worker import use_threads, work
+    from automl.workers.worker import MAX_GROWTH, use_threads, work
 
     use_threads(threads)
     host: Any = distributed.get_worker()
@@ -88,8 +101,5 @@ def _work(job: Job, seconds_left: float, threads: int, stop_name: str) -> None:
             checked, stopping = time.monotonic(), task is None or task.state == "cancelled" or stop.is_set()
         return stopping
 
-    study = job.open_study()
-    try:
-        work(job, study, told_to_stop)
-    finally:
-        study.database.close()
+    with job.opened() as study:  # only a worker that has a nanny can be restarted
+        return work(job, study, told_to_stop, MAX_GROWTH if host.nanny else math.inf)

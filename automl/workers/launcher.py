@@ -6,6 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,11 +26,15 @@ class Launcher:
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def send(self, order: "Order") -> None:
+        """In the background, since the supervisor reads only once it has imported TensorFlow."""
         from automl.workers import transfer
 
-        assert self._process.stdin
-        with contextlib.suppress(BrokenPipeError):  # `outcome` tells that it died
-            transfer.send(order, self._process.stdin)
+        def send() -> None:
+            assert self._process.stdin
+            with contextlib.suppress(BrokenPipeError, ValueError):  # it died or was stopped, which `succeeded` tells
+                transfer.send(order, self._process.stdin)
+
+        threading.Thread(target=send, daemon=True).start()
 
     def has_ended(self, wait: float) -> bool:
         with contextlib.suppress(subprocess.TimeoutExpired):

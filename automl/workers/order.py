@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from automl.data.dataset import TestSet
+from automl.data.dataset import AllRows, TestSet
 from automl.search.job import Job
 
 
@@ -10,5 +10,8 @@ from automl.search.job import Job
 class Order:
     job: Job
     test: TestSet
-    workers: int  # 0 only stores the final model
+    trains: bool  # False only stores the final model
+    workers: int | None  # None is as many as the machine holds
     cluster: str | None
+    all_rows: AllRows | None  # that the final model learns from once it is scored
+    refit_seconds: float  # for that, after the job's deadline

@@ -5,42 +5,34 @@ it forks. So a worker starts in a moment, whatever the parent is: a notebook, or
 `__main__` guard. Its standard input brings the order, and its end means that the parent is gone.
 """
 
+import contextlib
 import gc
-import multiprocessing
 import os
 import pickle
 import signal
 import sys
-import threading
 import time
-import traceback
 import warnings
-from multiprocessing.connection import Connection, wait
-
-import threadpoolctl
+from multiprocessing.connection import wait
 
 from automl.errors import AutoMLError, StorageUnavailable
 from automl.final.finish import finish
-from automl.search.job import Job
+from automl.networks.runtime import tf
 from automl.store.leases import reap
-from automl.workers import transfer
-from automl.workers.machine import usable_cores, visible_gpus
+from automl.workers import machine, transfer
+from automl.workers.child import STOP_SECONDS, Child, Killed, reportable, stop
 from automl.workers.order import Order
-from automl.workers.worker import use_threads, work
+from automl.workers.refitting import finish_and_refit
+from automl.workers.worker import MAX_GROWTH, work
 
-_STOP_SECONDS = 8  # for a worker to save its checkpoint, before it is killed
 _QUICK_DEATHS = 25
-# A worker keeps some memory for every new shape of network, despite `clear_session`. Past this it is replaced.
-_MAX_GROWTH = 300 * 2**20
-
-_stop = threading.Event()
 
 
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a user's `build` prints is no result
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGTERM, lambda *_: _stop.set())
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
     try:
         order: Order = transfer.receive(sys.stdin.buffer)  # type: ignore[arg-type]
     except (EOFError, pickle.UnpicklingError):
@@ -49,101 +41,81 @@ def main() -> None:
     gc.enable()
     error = None
     try:
-        try:
-            _train(order)
-        finally:  # trials that finished before a failure still deserve their result
-            if not _parent_is_gone() and not isinstance(sys.exception(), StorageUnavailable):
-                study = order.job.open_study()
-                study.write(lambda connection: reap(study, connection))
-                finish(study, order.job.data, order.test)
+        _supervise(order)
     except Exception as caught:
-        error = _reportable(order.job, caught)
+        error = reportable(order.job, caught)
     if not _parent_is_gone():
         pickle.dump(error, replies)
         replies.flush()
 
 
-def _train(order: Order) -> None:
-    def told_to_stop() -> bool:
-        return _stop.is_set() or _parent_is_gone()
-
-    if order.cluster and order.workers:
-        from automl.workers.cluster import run_on_cluster
-
-        run_on_cluster(order.job, order.cluster, told_to_stop)
-        return
-    workers = {slot: _Worker(order, slot) for slot in range(order.workers)}
+def _supervise(order: Order) -> None:
+    slots = machine.slots(order.workers, order.job.trials, _usable_gpus(order))
     try:
-        while workers and not told_to_stop():
-            wait([worker.process.sentinel for worker in workers.values()], 0.1)
-            for slot, worker in list(workers.items()):
-                if not worker.process.is_alive():
-                    del workers[slot]
-                    if not worker.finished() and not told_to_stop():
-                        workers[slot] = _Worker(order, slot, worker)
+        if order.trains and order.cluster:
+            from automl.workers.cluster import run_on_cluster
+
+            run_on_cluster(order.job, order.cluster, order.workers, _told_to_stop)
+        elif order.trains:
+            _train(order, slots)
+    finally:  # trials that finished before a failure still deserve their result
+        if not _parent_is_gone() and not isinstance(sys.exception(), StorageUnavailable):
+            with order.job.opened() as study:
+                study.write(lambda connection: reap(study, connection))
+                if order.all_rows is None:
+                    finish(study, order.job.data, order.test)
+            if order.all_rows:
+                finish_and_refit(order, order.all_rows, slots, _told_to_stop)
+
+
+def _train(order: Order, slots: list[machine.Slot]) -> None:
+    def start(index: int) -> Child:
+        job = order.job
+        return Child(job, lambda study: work(job, study, stop.is_set, MAX_GROWTH) and not stop.is_set(), *slots[index])
+
+    workers = {index: start(index) for index in range(len(slots))}
+    quick_deaths = dict.fromkeys(workers, 0)
+    try:
+        while workers and not _told_to_stop():
+            ended = wait([worker.pipe for worker in workers.values()], 0.1)
+            for index in [index for index, worker in workers.items() if worker.pipe in ended]:
+                worker = workers.pop(index)
+                if _ran_out_of_work(worker) or _told_to_stop():
+                    continue
+                quick_deaths[index] = quick_deaths[index] + 1 if time.monotonic() - worker.started < 1 else 0
+                if quick_deaths[index] >= _QUICK_DEATHS:
+                    raise AutoMLError(
+                        "Workers keep dying as they start, most likely for lack of memory. Lower --workers."
+                    )
+                workers[index] = start(index)
     finally:
-        limit = time.monotonic() + _STOP_SECONDS
+        limit = time.monotonic() + STOP_SECONDS
         for worker in workers.values():
-            worker.process.terminate()
+            worker.ask_to_stop()
         for worker in workers.values():
-            worker.process.join(max(0, limit - time.monotonic()))
-            worker.process.kill()
-            worker.process.join()
+            worker.end(max(0, limit - time.monotonic()))
 
 
-class _Worker:
-    def __init__(self, order: Order, slot: int, predecessor: "_Worker | None" = None) -> None:
-        self.started = time.monotonic()
-        self.quick_deaths: int = 0
-        if predecessor and self.started - predecessor.started < 1:
-            self.quick_deaths = predecessor.quick_deaths + 1
-        if self.quick_deaths >= _QUICK_DEATHS:
-            raise AutoMLError("Workers keep dying as they start, most likely for lack of memory. Lower --workers.")
-        self._outcome, sender = multiprocessing.Pipe(duplex=False)
-        self.process = multiprocessing.get_context("fork").Process(
-            target=_work, args=(order, slot, os.getpid(), sender)
-        )
-        self.process.start()
-        sender.close()
-
-    def finished(self) -> bool:
-        """Whether it ran out of work, and was not killed, stopped or retired. Raises the error that ended it."""
-        try:
-            outcome = self._outcome.recv()
-        except EOFError:
-            return False
-        if isinstance(outcome, Exception):
-            raise outcome
-        return bool(outcome)
+def _ran_out_of_work(worker: Child) -> bool:
+    """False when it was killed, stopped or retired. Raises the error that ended it."""
+    with contextlib.suppress(Killed):
+        return worker.outcome()
+    return False
 
 
-def _work(order: Order, slot: int, supervisor: int, outcome: Connection) -> None:
-    if gpus := visible_gpus():
-        os.environ["CUDA_VISIBLE_DEVICES"] = gpus[slot % len(gpus)]
-    use_threads(max(1, usable_cores() // order.workers))
-    threadpoolctl.threadpool_limits(1)
-    try:
-        threading.Thread(target=_watch, args=(supervisor,), daemon=True).start()
-        study = order.job.open_study(_stop.is_set)
-        outcome.send(work(order.job, study, _stop.is_set, _MAX_GROWTH) and not _stop.is_set())
-    except Exception as error:
-        outcome.send(False if _stop.is_set() else _reportable(order.job, error))
+def _usable_gpus(order: Order) -> list[str]:
+    """A device counts only if TensorFlow can use it. A child asks, since asking starts CUDA, which no fork survives."""
+    gpus = machine.visible_gpus()
+    if not gpus:
+        return []
+    with contextlib.suppress(Killed):
+        return gpus[: Child(order.job, lambda study: len(tf.config.list_physical_devices("GPU")), 1).outcome()]
+    return []
 
 
-def _watch(supervisor: int) -> None:
-    """Stop when told to or orphaned, even in the middle of an outage or a long operation."""
-    while not _stop.is_set() and os.getppid() == supervisor:
-        time.sleep(0.1)
-    _stop.set()
-    time.sleep(_STOP_SECONDS)
-    os._exit(1)
+def _told_to_stop() -> bool:
+    return stop.is_set() or _parent_is_gone()
 
 
 def _parent_is_gone() -> bool:
     return bool(wait([sys.stdin.fileno()], 0))  # nothing follows the order but the end of the pipe
-
-
-def _reportable(job: Job, error: Exception) -> AutoMLError:
-    if isinstance(error, AutoMLError):
-        return error
-    return AutoMLError(job.address.scrub("".join(traceback.format_exception(error)))[-4000:])

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from automl.data.read.cache import mapped
+from automl.data.read.cache import cache_folder, mapped
 
 _LARGE = 2**16
 _ALIGNMENT = 64  # TensorFlow borrows memory only at this alignment
@@ -19,7 +19,7 @@ def send(value: object, stream: IO[bytes]) -> None:
 
     class Pickler(pickle.Pickler):
         def persistent_id(self, part: Any) -> str | int | None:
-            if isinstance(part, np.memmap) and part.filename and mapped(Path(part.filename)).shape == part.shape:
+            if _is_cached_file(part):
                 return str(part.filename)
             if isinstance(part, np.ndarray) and part.nbytes >= _LARGE and not part.dtype.hasobject:
                 arrays.append(np.ascontiguousarray(part))
@@ -31,6 +31,16 @@ def send(value: object, stream: IO[bytes]) -> None:
     for array in arrays:
         stream.write(array.data.cast("B"))
     stream.flush()
+
+
+def _is_cached_file(part: Any) -> bool:
+    """The whole of one of our files, in its own order. A user's map may hold changes that its file does not."""
+    if not isinstance(part, np.memmap) or not part.filename:
+        return False
+    if not Path(part.filename).resolve().is_relative_to(cache_folder().resolve()):
+        return False
+    whole = mapped(Path(part.filename))
+    return (whole.shape, whole.strides, whole.dtype) == (part.shape, part.strides, part.dtype)
 
 
 def receive(stream: io.BufferedReader) -> Any:

@@ -8,19 +8,23 @@ from collections.abc import Callable, Sequence
 import psutil
 from optuna.trial import FrozenTrial, TrialState
 
-from automl.errors import AutoMLError, InputError, NewerFormat
+from automl.errors import AutoMLError, InputError, NewerFormat, some
 from automl.networks.runtime import keras, tf
+from automl.search import space
 from automl.search.job import Job
 from automl.search.planner import Planner
 from automl.search.trial import run_trial
-from automl.store.leases import Lease, LeaseLost, claim
+from automl.spec.space import family
+from automl.store.leases import Lease, LeaseLost, claim, count_held
 from automl.store.presence import Presence
-from automl.store.records import Origin, Record, Source, enqueued_params
+from automl.store.records import Origin, Record, Source, enqueued_params, own_trials
 from automl.store.study import StoredStudy
 from automl.training.checkpoint import Interrupted
 
 FAILURES_IN_A_ROW = 3
 _POLL_SECONDS = 0.3
+# A worker keeps some memory for every new shape of network, despite `clear_session`. Past this it is replaced.
+MAX_GROWTH = 300 * 2**20
 
 
 def use_threads(count: int) -> None:
@@ -35,7 +39,9 @@ def use_threads(count: int) -> None:
 def work(job: Job, study: StoredStudy, told_to_stop: Callable[[], bool], max_growth: float = math.inf) -> bool:
     """False when it leaves work undone because its memory has grown by `max_growth` bytes since its first trial."""
     planner, least = Planner(study.definition, job), math.inf
-    for trial in study.trials()[job.earlier_trials :][-10:]:  # what a predecessor learned about this run's speed
+    for trial in own_trials(study.trials()[job.earlier_trials :])[
+        -10:
+    ]:  # what a predecessor learned about this run's speed
         if effort := Record.of(trial).effort:
             planner.pace.measured(trial.params, effort.epochs_trained, effort.seconds)
     with Presence(study) as presence:
@@ -64,7 +70,7 @@ def _next_lease(job: Job, presence: Presence, planner: Planner) -> Lease | float
         _check_failures(trials[job.earlier_trials :])
         if proposal := planner.propose(trials):
             claimed = claim(presence, job.trials, proposal, len(trials))
-        elif all(trial.state.is_finished() for trial in trials):
+        elif not count_held(presence.study):
             return None
         else:  # a running trial may yet lose its worker
             return _POLL_SECONDS
@@ -73,7 +79,7 @@ def _next_lease(job: Job, presence: Presence, planner: Planner) -> Lease | float
 
 def _attempt(job: Job, lease: Lease, planner: Planner, told_to_stop: Callable[[], bool]) -> None:
     try:
-        params = lease.trial.params or _fill_in(lease, planner)
+        params = lease.trial.params if own_trials([lease.trial]) else _fill_in(lease, planner)
         progress = run_trial(job, lease, params, told_to_stop)
         planner.pace.measured(params, progress.epochs, progress.seconds)
     except Interrupted:
@@ -90,9 +96,14 @@ def _attempt(job: Job, lease: Lease, planner: Planner, told_to_stop: Callable[[]
 def _fill_in(lease: Lease, planner: Planner) -> dict[str, object]:
     """Parameters for a trial that was queued with Optuna's `enqueue_trial`."""
     origin = Origin(Source.ENQUEUED, lease.trial.number)
-    proposal = planner.complete(lease.study.trials(), enqueued_params(lease.trial), origin)
+    wanted = {**lease.trial.params, **enqueued_params(lease.trial)}
+    space.check_point(planner.definition, wanted)
+    proposal = planner.complete(lease.study.trials(), space.for_each_layer(wanted), origin)
     if proposal is None:
         raise InputError("The queued network is larger than --max-parameters allows.")
+    unknown = [name for name in wanted if name not in proposal.params and family(name) not in planner.definition.space]
+    if unknown:
+        raise InputError(f"build() has no parameter {some(unknown)}.")
     lease.set_params(proposal)
     return proposal.params
 

@@ -9,7 +9,8 @@ from automl.data import examples
 from automl.data.columns import KINDS
 from automl.data.examples import find_examples
 from automl.data.fingerprint import OtherData
-from automl.data.read import delimited, grid, numbers
+from automl.data.read import numbers
+from automl.data.read.formats import delimited, grid
 from automl.data.read.raw import read_raw
 from automl.data.replay import replay
 from automl.data.split import draw
@@ -23,7 +24,7 @@ TOTAL = "Total;;5000;99999,5;;Yes;\n"
 
 def replayed(first, data):
     definition = first.definition
-    found = find_examples(read_raw(data, known=definition.forms), definition.target)
+    found = find_examples(read_raw(data, reading=definition.reading), definition.target)
     return replay(found, definition, Split.from_bytes(first.split.to_bytes()))
 
 
@@ -37,7 +38,12 @@ def assert_same(found, expected):
 def test_the_same_file_is_replayed_without_any_guess(monkeypatch):
     Path("t.csv").write_text(TEXT + TOTAL)
     first = prepared("t.csv", target="churn")
-    guesses = [(delimited, "_guess_form"), (grid, "guess_header"), (numbers, "_file_decimal"), (examples, "guess_task")]
+    guesses = [
+        (delimited, "_guess_form"),
+        (grid, "guess_header"),
+        (numbers, "_guess_file_decimal"),
+        (examples, "guess_task"),
+    ]
     for module, name in (*guesses, (draw, "hold_out"), (draw, "assign_folds")):
         monkeypatch.setattr(module, name, None)
     for name, kind in KINDS.items():

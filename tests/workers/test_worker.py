@@ -19,7 +19,7 @@ def test_a_worker_whose_memory_has_grown_retires_between_trials():
     data = load_data(request)
     study = create_study(Database.open(request.address, create=True), "s", define(request, data), b"", request.run)
     job = Job(request.address, "s", study.database.timing, data.dataset, 3, None, None, 0)
-    assert not work(job, job.open_study(), lambda: False, max_growth=-1)
+    assert not work(job, study, lambda: False, max_growth=-1)
     assert [trial.state for trial in study.trials()] == [TrialState.COMPLETE]
-    assert work(job, job.open_study(), lambda: False)
+    assert work(job, study, lambda: False)
     assert len(study.trials()) == 3

@@ -5,16 +5,17 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Sample, is_missing, read_as_written
+from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Sample, Tally, is_missing, read_as_written
 from automl.errors import InputError, counted, some
 from automl.spec.encoding import Column
+from automl.spec.notes import quoting
 
 MAX_LEVELS = 2_000
 _FEW_LEVELS = 32  # up to here, even a value that occurs once is a level
 
 
 def detect(sample: Sample) -> bool:
-    return sample.repeats
+    return sample.repeats or isinstance(sample.dtype, pd.CategoricalDtype)
 
 
 def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
@@ -27,7 +28,7 @@ def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped
         return Dropped("no value repeats enough" if len(values.categories) > 2 else "constant")
     column, written = column.replace(levels=levels, open_ended=open_ended), values.unique()
     slips = list(written[(_codes(column, written) > 0) & ~written.isin(levels)])
-    return Fitted(column, [f"read {some(slips)} as the usual spelling."] if slips else [])
+    return Fitted(column, slips)
 
 
 def apply(column: Column, values: pd.Categorical) -> Features:
@@ -39,17 +40,22 @@ def describe(column: Column) -> list[str]:
     return [f"{count} and rarer ones" if column.open_ended else count]
 
 
-def compare(place: str, column: Column, values: pd.Categorical) -> list[str]:
-    known = ~is_missing(values)
-    unknown = values[(_codes(column, values) == 0) & known]
-    if not len(unknown):
+def is_unknown(column: Column, values: pd.Categorical) -> np.ndarray:
+    return (_codes(column, values) == 0) & ~is_missing(values)
+
+
+def compare(place: str, column: Column, tally: Tally) -> list[str]:
+    unknown = tally.unusual
+    if not unknown.count:
         return []
-    count = counted(len(unknown), "value is", "values are")
-    finding = f"{place}: {count} unknown to the model ({some(unknown.unique())})"
+    finding = f"{place}: {counted(unknown.count, 'value is', 'values are')} unknown to the model"
     # A row or two with a new value is ordinary, even when the file has no other rows.
-    if len(unknown) > max(2, known.sum() / 2) and not column.open_ended:
-        raise InputError(f"{finding}, which is most of them. Training had {some(column.levels)}: use those.")
-    return [f"{finding}."]
+    if unknown.count > max(2, (tally.rows - tally.missing) / 2) and not column.open_ended:
+        raise InputError(
+            f"{finding} ({some(unknown.examples)}), which is most of them. Training had {some(column.levels)}: "
+            "use those."
+        )
+    return [quoting(finding, some(unknown.examples), ".")]
 
 
 def _without_slips(counts: dict[str, int]) -> dict[str, int]:
@@ -63,11 +69,11 @@ def _codes(column: Column, values: pd.Categorical) -> np.ndarray:
     exact = {name: code for code, name in enumerate(column.levels, 1)}
     spellings = Counter(_folded(name) for name in exact)
     folded = {_folded(name): code for name, code in exact.items() if spellings[_folded(name)] == 1}
-    return np.array([exact.get(name) or folded.get(_folded(name), 0) for name in values.categories])[values.codes]
+    return np.array([exact.get(name) or folded.get(_folded(name), 0) for name in values.categories], int)[values.codes]
 
 
 def _folded(name: str) -> str:
     return name.casefold().removesuffix(".")
 
 
-KIND = Kind(detect, read_as_written, fit, apply, describe, compare)
+KIND = Kind(detect, read_as_written, fit, apply, describe, is_unknown, compare)

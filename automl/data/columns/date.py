@@ -1,13 +1,15 @@
 """Dates, with or without a time of day, as days since 1970."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from automl.data.columns import measures
-from automl.data.columns.kind import READABLE, Dropped, Features, Fitted, Kind, Read, Sample
+from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Read, Sample
 from automl.data.read import cells
 from automl.data.read.table import Table
-from automl.errors import InputError, counted
+from automl.errors import InputError
 from automl.spec.encoding import Column
 
 _CLOCK = r"([ T,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*(Z|UTC|[+-]\d\d:?(\d\d)?)?)?"
@@ -18,31 +20,37 @@ _DAY = r"\d{1,2}(st|nd|rd|th)?"
 _NAMED = rf"([a-z]+day,? |[a-z]{{3}},? )?({_DAY}[-/ .]+{_MONTH}|{_MONTH}[-/ ]+{_DAY})[-/, ]+(\d{{4}}|\d\d)" + _CLOCK
 _SERIAL = r"[2-6]\d{4}(\.\d+)?"  # a spreadsheet's date, shown as a number
 _SERIAL_OF_1970 = 25_569
+_DATE = re.compile(f"({_YEAR_FIRST})|({_YEAR_LAST})|({_NAMED})", re.IGNORECASE)
+_NO_DATE = (
+    r"(000[01]|9999|[2-9]999|[3-9]000)[-/.]?\d\d[-/.]?\d\d.*|\d\d?[-/.]\d\d?[-/.](000[01]|[2-9]999|[3-9]000)( .*)?"
+)
+_YEARS = 365.25
 
 
 def detect(sample: Sample) -> bool:
-    if sample.holds_numbers:
-        return False
-    filled = cells.filled(sample.written)
-    if filled.empty:
-        return False
-    if filled.str.fullmatch(f"({_YEAR_FIRST})|({_YEAR_LAST})|({_NAMED})", case=False).mean() >= READABLE:
+    if sample.is_spelled_like(_DATE):
         return True
-    return "date" in sample.name.casefold() and bool(sample.written.str.fullmatch(f"({_SERIAL})?").all())
+    if sample.holds_numbers or "date" not in sample.name.casefold():
+        return False
+    return bool(sample.written.str.fullmatch(f"({_SERIAL})?").all() and (sample.written != "").any())
 
 
 def read(table: Table, name: str, column: Column) -> Read:
     codes, distinct = pd.factorize(cells.text(table.frame[name]))
     year_last = np.asarray(distinct.str.fullmatch(_YEAR_LAST))
     clear = np.asarray(distinct.str.fullmatch(f"({_YEAR_FIRST})|({_NAMED})|(19|20)\\d{{6}}", case=False))
-    serial = np.asarray(distinct.str.fullmatch(_SERIAL))
-    day_first = _day_first(table.name, name, distinct[year_last], column.day_first)
+    serial, is_none = np.asarray(distinct.str.fullmatch(_SERIAL)), np.asarray(distinct.str.fullmatch(_NO_DATE))
+    day_first = _day_first(table, name, distinct[year_last], column.day_first)
     days = np.full(len(distinct), np.nan)
-    days[clear] = _days(distinct[clear], False)
-    days[year_last] = _days(distinct[year_last], bool(day_first))
+    days[clear & ~is_none] = _days(distinct[clear & ~is_none], False)
+    days[year_last & ~is_none] = _days(distinct[year_last & ~is_none], bool(day_first))
     days[serial] = distinct[serial].astype(float) - _SERIAL_OF_1970
-    unreadable = np.isnan(days) & ~np.asarray(distinct.str.lower().isin(cells.NOT_A_VALUE))
-    return Read(column.replace(day_first=day_first), days[codes], table.frame[name][unreadable[codes]])
+    unreadable = np.isnan(days) & ~is_none & ~np.asarray(distinct.str.lower().isin(cells.NOT_A_VALUE))
+
+    placeholders = _placeholders(days) if column.placeholders is None else column.placeholders
+    days[np.isin(days, placeholders)] = np.nan
+    spelled = column.replace(day_first=day_first, placeholders=placeholders)
+    return Read(spelled, days[codes], table.frame[name][unreadable[codes]])
 
 
 def fit(column: Column, days: np.ndarray, plain: bool) -> Fitted | Dropped:
@@ -60,39 +68,68 @@ def describe(column: Column) -> list[str]:
     return found
 
 
-def compare(place: str, column: Column, days: np.ndarray) -> list[str]:
-    if outside := measures.count_outside(column, days):
-        return [f"{place}: {counted(outside, 'value is', 'values are')} well outside the training range."]
-    return []
+def _show(days: float) -> str:
+    return str(np.datetime64(round(days * 86_400), "s")).replace("T", " ").removesuffix(" 00:00:00")
+
+
+def _placeholders(days: np.ndarray) -> tuple[float, ...]:
+    """Days such as 1900-01-01 and 2099-12-31: at the turn of a year, and decades from the ordinary dates."""
+    known = np.unique(days[~np.isnan(days)])
+    moments = pd.DatetimeIndex(np.floor(known).astype("datetime64[D]"))
+    is_turn = np.asarray((moments.day_of_year == 1) | ((moments.month == 12) & (moments.day >= 30)))
+    ordinary = known[~is_turn]
+    if len(ordinary) < max(2, len(known) / 3):
+        return ()
+    reach = max(15 * _YEARS, np.ptp(ordinary) / 2)
+    return tuple(known[is_turn & ((known < ordinary[0] - reach) | (known > ordinary[-1] + reach))].tolist())
 
 
 def _parts(days: np.ndarray) -> measures.Parts:
-    moments = pd.DatetimeIndex(pd.to_datetime(np.round(days * 86_400), unit="s"))
+    moments = pd.DatetimeIndex(np.round(days * 86_400).astype("datetime64[s]"))
     calendar = {"month": moments.month, "day": moments.day, "weekday": moments.day_of_week, "hour": moments.hour}
     return {"value": days, **{name: part.to_numpy(np.float64) for name, part in calendar.items()}}
 
 
 def _days(written: pd.Index, day_first: bool) -> np.ndarray:
     moments = pd.to_datetime(written, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
-    return ((moments.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(np.float64)
+    return (moments.tz_localize(None).as_unit("us").to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
-def _day_first(place: str, name: str, written: pd.Index, trained: bool | None) -> bool | None:
+def _day_first(table: Table, name: str, written: pd.Index, trained: bool | None) -> bool | None:
     if written.empty:
         return None
-    first, second = written.str.extract(r"(\d+)\D+(\d+)").astype(int).to_numpy().T
-    days_lead, months_lead = (first > 12).any(), (second > 12).any()
-    if days_lead != months_lead:
-        return bool(days_lead)
-    if not days_lead:
-        if trained is not None or (first == second).all():
-            return trained
+    first, second = _leading_numbers(written)
+    is_mixed = (first > 12).any() and (second > 12).any()
+    if not is_mixed:
+        for shown in (_shown_order(written), table.elsewhere(name, _order_in), trained):
+            if shown is not None:
+                return shown
+        if (first == second).all():
+            return None
         if written.str.match(r"\d+\.").all():  # nobody puts the month first between dots
             return True
     raise InputError(
-        f"{place}, column {name!r}: in dates such as {written[np.argmax(first != second)]!r} it is unclear whether "
-        "the day or the month comes first. Write them as year-month-day."
+        f"{table.name}, column {name!r}: in dates such as {written[np.argmax(first != second)]!r} it is unclear "
+        "whether the day or the month comes first. Write them as year-month-day."
     )
 
 
-KIND = Kind(detect, read, fit, apply, describe, compare, higher="later dates")
+def _order_in(column: pd.Series) -> bool | None:
+    distinct = pd.Index(cells.text(column).unique())
+    return _shown_order(distinct[np.asarray(distinct.str.fullmatch(_YEAR_LAST))])
+
+
+def _shown_order(written: pd.Index) -> bool | None:
+    first, second = _leading_numbers(written)
+    if (first > 12).any():
+        return True
+    return False if (second > 12).any() else None
+
+
+def _leading_numbers(written: pd.Index) -> np.ndarray:
+    return written.str.extract(r"(\d+)\D+(\d+)").astype(int).to_numpy().T
+
+
+KIND = Kind(
+    detect, read, fit, apply, describe, measures.is_outside, measures.compare, higher="later dates", show_exactly=_show
+)

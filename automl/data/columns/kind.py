@@ -1,6 +1,8 @@
 """What a kind of column is made of."""
 
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +16,8 @@ from automl.spec.encoding import Column
 
 READABLE = 0.9  # the share of its filled cells that a kind must be able to read, to detect a column
 _SAMPLE = 5_000
+_GLANCE = 20
+_EXAMPLES = 1_000
 
 Values = Any  # floats with NaN for a missing one, or a Categorical with ""
 
@@ -37,6 +41,21 @@ class Sample:
         if (spread == "").mean() <= 0.9:
             return spread
         return self._all[self._all != ""][:_SAMPLE]
+
+    @cached_property
+    def _values(self) -> list[str]:
+        return [cell for cell in self.written.tolist() if cell.lower() not in cells.NOT_A_VALUE]
+
+    def is_spelled_like(self, pattern: re.Pattern[str]) -> bool:
+        """Whether nearly all of its filled cells are. For most columns, a glance shows that they are not."""
+        if self.holds_numbers:
+            return False
+        glance = self.written.iloc[:: 1 + len(self.written) // _GLANCE].tolist()
+        filled = [cell for cell in glance if cell.lower() not in cells.NOT_A_VALUE]
+        if len(filled) > 5 and not any(map(pattern.fullmatch, filled)):
+            return False
+        matches = sum(bool(pattern.fullmatch(cell)) for cell in self._values)
+        return matches > 0 and matches >= READABLE * len(self._values)
 
     @cached_property
     def number_share(self) -> float:
@@ -74,7 +93,7 @@ class Read(NamedTuple):
 
 class Fitted(NamedTuple):
     column: Column
-    notes: Sequence[str] = ()
+    respelled: Sequence[str] = ()  # values that count as another
 
 
 class Dropped(NamedTuple):
@@ -89,6 +108,42 @@ class Features(NamedTuple):
     codes: Sequence[np.ndarray] = ()
 
 
+@dataclass
+class Cells:
+    """How many cells of some sort there were, and the first different ones."""
+
+    count: int = 0
+    examples: dict[object, None] = field(default_factory=dict)
+
+    def add(self, found: Any) -> None:
+        self.count += len(found)
+        if len(self.examples) < _EXAMPLES:
+            self.examples.update(dict.fromkeys(found[:_EXAMPLES]))
+
+
+@dataclass
+class Tally:
+    """What a column of new rows held, in bounded memory."""
+
+    rows: int = 0
+    missing: int = 0
+    unreadable: Cells = field(default_factory=Cells)
+    unusual: Cells = field(default_factory=Cells)
+    numbers: np.ndarray = field(default_factory=lambda: np.empty(0))  # every `step`th known one
+    step: int = 1
+
+    def add(self, read: Read, is_unusual: np.ndarray | None = None) -> None:
+        missing = is_missing(read.values)
+        self.rows, self.missing = self.rows + len(missing), self.missing + int(missing.sum())
+        self.unreadable.add(read.unreadable)
+        if is_unusual is not None:
+            self.unusual.add(read.values[is_unusual])
+        if isinstance(read.values, np.ndarray):
+            self.numbers = np.concatenate([self.numbers, read.values[~missing][:: self.step]])
+            while len(self.numbers) > _SAMPLE:
+                self.numbers, self.step = self.numbers[::2].copy(), 2 * self.step
+
+
 class Kind(NamedTuple):
     """`detect`, `is_id` and `fit` guess, for a new study only. `read` and `apply` replay what a `Column` holds."""
 
@@ -97,10 +152,13 @@ class Kind(NamedTuple):
     fit: Callable[[Column, Values, bool], Fitted | Dropped]  # on the training rows; True for plain training
     apply: Callable[[Column, Values], Features]
     describe: Callable[[Column], list[str]]  # what training found, in a few words each
-    compare: Callable[[str, Column, Values], list[str]]  # notes on how new rows differ, each starting with the place
+    is_unusual: Callable[[Column, Values], np.ndarray | None] = lambda column, values: None  # among new rows
+    compare: Callable[[str, Column, Tally], list[str]] = lambda place, column, tally: []  # notes on new rows
     is_id: Callable[[str, Values], bool] = lambda name, values: False
     higher: str = "higher values"  # in the report
     show: Callable[[float], str] | None = None  # one value, in the report
+    show_exactly: Callable[[float], str] = "{:.15g}".format  # the value at which a split cuts
+    is_open: bool = False  # whether two rows hardly ever hold the same value by chance
 
 
 def is_missing(values: Values) -> np.ndarray:
@@ -110,3 +168,11 @@ def is_missing(values: Values) -> np.ndarray:
 def read_as_written(table: Table, name: str, column: Column) -> Read:
     """The `read` of a kind whose values are text."""
     return Read(column, cells.categories(table.frame[name]))
+
+
+def read_each(table: Table, name: str, column: Column, parse: Callable[[str], float]) -> Read:
+    """The `read` of a kind that makes a number of each cell, or NaN."""
+    codes, distinct = pd.factorize(cells.text(table.frame[name]))
+    values = np.array([parse(cell) for cell in distinct], np.float64)
+    unreadable = np.isnan(values) & ~np.asarray(distinct.str.lower().isin(cells.NOT_A_VALUE))
+    return Read(column, values[codes], table.frame[name][unreadable[codes]])

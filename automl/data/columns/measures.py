@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from automl.data.columns.kind import Dropped, Features, Fitted
+from automl.data.columns.kind import Dropped, Features, Fitted, Tally
+from automl.errors import counted
 from automl.spec.encoding import Column, Scale
 
 _MAX_WHOLE_NUMBERS = 128
@@ -35,22 +36,30 @@ def apply(column: Column, parts: Parts, missing: np.ndarray) -> Features:
     )
 
 
-def count_outside(column: Column, values: np.ndarray) -> int:
-    """How many values lie well outside the training range, or 0 when they are few."""
-    if (scale := column.scales.get("value")) is None:
-        return 0
+def is_outside(column: Column, values: np.ndarray) -> np.ndarray | None:
+    """Which values lie well outside the training range."""
+    scale = column.scales.get("value")
+    if scale is None:
+        return None
     margin = (scale.high - scale.low) / 10
-    outside = int(np.count_nonzero((values < scale.low - margin) | (values > scale.high + margin)))
-    return outside if outside > 0.02 * len(values) else 0
+    return (values < scale.low - margin) | (values > scale.high + margin)
+
+
+def compare(place: str, column: Column, tally: Tally, span: str = "") -> list[str]:
+    if tally.unusual.count <= 0.02 * tally.rows:
+        return []
+    return [f"{place}: {counted(tally.unusual.count, 'value is', 'values are')} well outside the training range{span}."]
 
 
 def _scale(part: np.ndarray, plain: bool) -> Scale:
     low, lower, median, upper, high = np.quantile(part, [0, 0.25, 0.5, 0.75, 1])
+    step = 10.0 ** (np.floor(np.log10(high - low)) - 2)  # the exact ends would be two of the user's cells
+    ends = {"low": np.floor(round(low / step, 6)) * step, "high": np.ceil(round(high / step, 6)) * step}
     if plain:
-        return Scale(center=part.mean(), spread=part.std() or 1.0, low=low, high=high)
+        return Scale(center=part.mean(), spread=part.std() or 1.0, **ends)
     # A column that is mostly one value has no interquartile range.
     spread = upper - lower if upper > lower else min(high - low, 2 * part.std())
-    return Scale(center=median, spread=spread or 1.0, low=low, high=high)
+    return Scale(center=median, spread=spread or 1.0, **ends)
 
 
 def _whole_numbers(part: np.ndarray) -> tuple[float, ...]:

@@ -3,19 +3,23 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from automl.data.columns import measures
-from automl.data.columns.kind import READABLE, Dropped, Features, Fitted, Kind, Read, Sample
+from automl.data.columns.kind import READABLE, Dropped, Features, Fitted, Kind, Read, Sample, Tally
 from automl.data.read.numbers import read_numbers
-from automl.data.read.table import Table
-from automl.errors import InputError, counted
+from automl.data.read.table import Table, words_of
+from automl.errors import InputError
 from automl.spec.encoding import Column
 
 _MOSTLY = 0.6  # enough for measurements with remarks such as "<0.5" among them
+_POSTCODE = {"zip", "zipcode", "postcode", "postal", "plz", "pincode"}
 _ID_NAME = re.compile(r"(^|[ _.-])(id|key|index|no|nr|number|uuid)$|^(id[ _.-]|unnamed|column 1$)", re.IGNORECASE)
 
 
 def detect(sample: Sample) -> bool:
+    if isinstance(sample.dtype, pd.CategoricalDtype) or (_POSTCODE & set(words_of(sample.name)) and sample.repeats):
+        return False
     if sample.holds_numbers or sample.number_share >= READABLE:
         return True
     return sample.number_share >= _MOSTLY and not sample.repeats
@@ -31,11 +35,12 @@ def is_id(name: str, values: np.ndarray) -> bool:
 
 
 def read(table: Table, name: str, column: Column) -> Read:
-    found = read_numbers(table, name, column.decimal)
+    scale = column.scales.get("value")
+    found = read_numbers(table, name, column.decimal, max(-scale.low, scale.high) if scale else None)
     if found.unit and column.unit not in (None, found.unit):
         raise InputError(f"{table.name}, column {name!r}: the unit is {found.unit!r}. Convert it to {column.unit!r}.")
-    spelled = column.replace(decimal=found.decimal, unit=found.unit)
-    return Read(spelled, found.values, table.frame[name][found.unreadable])
+    spelled = column.replace(decimal=found.decimal or column.decimal, unit=found.unit or column.unit)
+    return Read(spelled, found.values, table.frame[name][found.unreadable] if found.unreadable.any() else ())
 
 
 def fit(column: Column, values: np.ndarray, plain: bool) -> Fitted | Dropped:
@@ -55,19 +60,18 @@ def describe(column: Column) -> list[str]:
     return found
 
 
-def compare(place: str, column: Column, values: np.ndarray) -> list[str]:
-    if (scale := column.scales.get("value")) is None:
+def compare(place: str, column: Column, tally: Tally) -> list[str]:
+    scale = column.scales.get("value")
+    if scale is None:
         return []
-    if outside := measures.count_outside(column, values):
-        count = counted(outside, "value is", "values are")
-        return [f"{place}: {count} well outside the training range of {scale.low:.6g} to {scale.high:.6g}."]
-    known = values[~np.isnan(values)]
-    if len(known) >= 30 and abs(np.median(known) - scale.center) > 2 * scale.spread:
-        return [
-            f"{place}: the median of {len(known):,} values is {np.median(known):.6g}, "
-            f"against {scale.center:.6g} in training."
-        ]
-    return []
+    if outside := measures.compare(place, column, tally, f" of {scale.low:.6g} to {scale.high:.6g}"):
+        return outside
+    if len(tally.numbers) < 30 or abs(np.median(tally.numbers) - scale.center) <= 2 * scale.spread:
+        return []
+    return [
+        f"{place}: the median of {tally.rows - tally.missing:,} values is {np.median(tally.numbers):.4g}, "
+        f"against {scale.center:.4g} in training."
+    ]
 
 
-KIND = Kind(detect, read, fit, apply, describe, compare, is_id=is_id, show="{:.4g}".format)
+KIND = Kind(detect, read, fit, apply, describe, measures.is_outside, compare, is_id=is_id, show="{:.4g}".format)

@@ -34,10 +34,6 @@ def describe(column: Column) -> list[str]:
     return [f"{len(column.words)} common words"]
 
 
-def compare(place: str, column: Column, values: pd.Categorical) -> list[str]:
-    return []
-
-
 def _parts(values: pd.Categorical) -> measures.Parts:
     return {"length": values.categories.str.len().to_numpy(np.float64)[values.codes]}
 
@@ -56,4 +52,4 @@ def _common_words(values: pd.Categorical) -> tuple[str, ...]:
     return tuple(sorted(common, key=lambda word: (-counts[word], word))[:_MAX_WORDS])
 
 
-KIND = Kind(detect, read_as_written, fit, apply, describe, compare)
+KIND = Kind(detect, read_as_written, fit, apply, describe, is_open=True)

@@ -3,36 +3,45 @@
 import numpy as np
 
 from automl.data.columns import KINDS, detect
-from automl.data.columns.kind import Dropped, Read, Sample, is_missing
+from automl.data.columns.kind import Dropped, Read, Sample
+from automl.data.examples import Examples
+from automl.data.inputs.differences import check_readable
 from automl.data.inputs.kind import Fitted
+from automl.data.read.numbers import file_decimal
 from automl.data.read.table import Table
-from automl.errors import InputError, counted, some
-from automl.spec.encoding import Column, TableEncoding
+from automl.errors import InputError, some
+from automl.spec.definition import SplitRule
+from automl.spec.encoding import TableEncoding
+from automl.spec.notes import quoting
 from automl.spec.settings import Settings
 
 _ID = Dropped("an id: different in every row")
 
 
-def fit_columns(table: Table, target: str, training: np.ndarray, settings: Settings) -> Fitted:
+def fit_columns(examples: Examples, rule: SplitRule, training: np.ndarray, settings: Settings) -> Fitted:
     """Only the rows `training` decide a column's kind and encoding."""
-    dropped = dict.fromkeys(named(table, target, "drop", settings.drop), "named by --drop")
-    if settings.group:
-        dropped.update(dict.fromkeys(named(table, target, "group", (settings.group,)), "the group"))
-    forced = _forced_kinds(table, target, settings)
+    table, target = examples.raw.table, examples.target
+    dropped = dict.fromkeys(rule.entities, "names who or what a row is about (--categorical keeps it)")
+    dropped.update(dict.fromkeys(named(table, target, "drop", settings.drop), "named by --drop"))
+    if rule.group:
+        dropped.update(dict.fromkeys(named(table, target, "group", (rule.group,)), "the group"))
+    forced, decimal = _forced_kinds(table, target, settings), file_decimal(table)
     used, notes = [], []
     for name in table.frame.columns.drop([target, *dropped]):
         kind = forced.get(name) or detect(Sample(table.frame[name], training))
         if kind is None:
             dropped[name] = _ID.reason
             continue
-        read = KINDS[kind].read(table, name, Column(name=name, kind=kind))
+        read = examples.survey.read(name, kind)
         is_id = name not in forced and KINDS[kind].is_id(name, read.values[training])
         fitted = _ID if is_id else KINDS[kind].fit(read.column, read.values[training], settings.is_plain)
         if isinstance(fitted, Dropped):
             dropped[name] = fitted.reason
         else:
-            used.append(read._replace(column=fitted.column))
-            notes += [f"{table.name}, column {name!r}: {note}" for note in fitted.notes]
+            used.append(read._replace(column=fitted.column.replace(decimal=fitted.column.decimal or decimal)))
+            if fitted.respelled:
+                finding = f"{table.name}, column {name!r}: read a few slips"
+                notes.append(quoting(finding, some(fitted.respelled), " as the usual spelling."))
         if name not in dropped or name in forced:
             notes += check_readable(table.name, read)
     if not used:
@@ -54,38 +63,6 @@ def read_columns(encoding: TableEncoding, table: Table) -> list[Read]:
     ]
 
 
-def differences(table: Table, columns: list[Read]) -> list[str]:
-    """Notes on how these rows differ from the training rows. A column that is mostly wrong is refused."""
-    notes = list(table.notes)
-    for read in columns:
-        column, missing = read.column, is_missing(read.values)
-        place = f"{table.name}, column {column.name!r}"
-        notes += check_readable(table.name, read)
-        if missing.any() and not had_blanks(column):
-            count = counted(missing.sum(), "value is", "values are")
-            notes.append(f"{place}: {count} missing, and none was in training.")
-        elif missing.all() and len(missing) >= 20:
-            notes.append(f"{place}: all {len(missing):,} values are missing.")
-        notes += KINDS[column.kind].compare(place, column, read.values)
-    return notes
-
-
-def had_blanks(column: Column) -> bool:
-    return column.marks_missing or "" in column.levels
-
-
-def check_readable(place: str, read: Read) -> list[str]:
-    """Refuse a column that is mostly unreadable, and report a few unreadable cells."""
-    if not len(read.unreadable):
-        return []
-    kind = read.column.kind
-    count = counted(len(read.unreadable), f"value is not a {kind}", f"values are not {kind}s")
-    finding = f"{place}, column {read.column.name!r}: {count} ({some(dict.fromkeys(read.unreadable))})"
-    if len(read.unreadable) > np.count_nonzero(~is_missing(read.values)):
-        raise InputError(f"{finding}, which is most of them. Check that this is the right column.")
-    return [f"{finding}. Those count as missing."]
-
-
 def named(table: Table, target: str, option: str, wanted: tuple[str, ...]) -> list[str]:
     """The input columns that an option names."""
     names = [table.column(name, f"Check --{option}.") for name in wanted]
@@ -95,9 +72,9 @@ def named(table: Table, target: str, option: str, wanted: tuple[str, ...]) -> li
 
 
 def _forced_kinds(table: Table, target: str, settings: Settings) -> dict[str, str]:
-    options: dict[str, str] = {}
-    for option, (_, wanted) in settings.forced_kinds.items():
+    kinds: dict[str, str] = {}
+    for option, (kind, wanted) in settings.forced_kinds.items():
         for name in named(table, target, option, wanted):
-            if options.setdefault(name, option) != option:
-                raise InputError(f"{name!r} cannot be both --{options[name]} and --{option}. Choose one.")
-    return {name: settings.forced_kinds[option][0] for name, option in options.items()}
+            if kinds.setdefault(name, kind) != kind:
+                raise InputError(f"{name!r} cannot be both a {kinds[name]} and --{option}. Choose one.")
+    return kinds

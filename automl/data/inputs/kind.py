@@ -1,15 +1,18 @@
 """What a kind of input is made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from automl.data.copies import Key
 from automl.data.examples import Examples
 from automl.data.read.raw import Raw
 from automl.data.read.table import Table
+from automl.data.split.choose import FindCopies
 from automl.data.split.places import Split
-from automl.spec.definition import Fingerprint
+from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import Encoding
 from automl.spec.recipe import Shape
 from automl.spec.settings import Settings
@@ -36,26 +39,33 @@ class Encoded(NamedTuple):
 
 
 class NewInput(NamedTuple):
-    """What a finished model is asked about."""
+    """What a finished model is asked about, or a part of that."""
 
-    encoded: np.ndarray  # of the readable rows
-    readable: np.ndarray  # bool, for each row of the table
+    encoded: Encoded  # a row that is blank, or whose image is broken, is not readable
     table: Table
-    notes: Sequence[str] = ()
     paths: list[str] | None = None
     folder_labels: list[str] | None = None
 
 
-class Input(NamedTuple):
-    """`fit` and `refit` guess. The rest replay an encoding."""
+class Asked(NamedTuple):
+    given: Any  # a path, or an object in memory
+    text_encoding: str | None
+    in_parts: bool  # so that memory stays bounded
+    on_note: Callable[[str], None]  # called after the last part
+    folder: Path | None = None  # from which listed paths start, if not from that of the file
 
-    fit: Callable[[Examples, Split, Settings], Fitted]
-    refit: Callable[[Own, Sequence[Values], Settings], Encoding]  # the same columns or size, on newer data
+
+class Input(NamedTuple):
+    """`copies`, `fit` and `refit` guess. The rest replay an encoding."""
+
+    copies: FindCopies
+    fit: Callable[[Examples, SplitRule, Split, Settings], Fitted]
+    refit: Callable[[Own, Sequence[Values]], Encoding]  # the same columns or size, on other rows
     read: Callable[[Own, Raw], Values]
     compare: Callable[[Own, Raw, Values], list[str]]  # notes on how it differs from the training rows
     encode: Callable[[Own, Values, np.ndarray], Encoded]
     shape: Callable[[Own, np.ndarray, np.ndarray, int, int], Shape]  # from inputs, their folds, outputs and members
     fingerprint: Callable[[Encoded, Encoded], Fingerprint]  # of the training and the test rows
-    repeated: Callable[[np.ndarray, np.ndarray], np.ndarray]  # which test inputs stand among the training inputs
-    read_new: Callable[[Own, Any, str | None], NewInput]  # a path or an object, and a text encoding
+    keys: Callable[[Encoded], Iterable[Key]]  # of the readable rows
+    read_new: Callable[[Own, Asked], Iterator[NewInput]]
     made_up: Callable[[Own], np.ndarray]  # a few encoded inputs, to try a model without any data

@@ -1,40 +1,56 @@
 """Images, from files or from arrays. Each becomes pixels of one size."""
 
-from collections.abc import Sequence
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from automl.data.copies import Key, copy_codes
 from automl.data.examples import Examples
 from automl.data.fingerprint import digest
-from automl.data.inputs.kind import Encoded, Fitted, Input, NewInput
+from automl.data.inputs.kind import Asked, Encoded, Fitted, Input, NewInput
 from automl.data.read import image_files, images
-from automl.data.read.files import read_table
+from automl.data.read.formats import parquet
+from automl.data.read.formats.files import Parts, read_table
 from automl.data.read.raw import Raw, pixels_of
 from automl.data.read.table import Table, table_of
 from automl.data.split.places import TRAIN_ONLY, Split
 from automl.errors import InputError
-from automl.spec.definition import Fingerprint
+from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import ImageEncoding
 from automl.spec.recipe import Shape
 from automl.spec.settings import Settings
 
 _SAMPLE_VALUES = 5_000_000
+_PART_VALUES = 2**25  # of new images in memory at once
+_WHOLE = 2**62
 
 
-def fit(examples: Examples, split: Split, settings: Settings) -> Fitted:
+def copies(examples: Examples, ignored: Sequence[str]) -> np.ndarray | None:
+    raw = examples.raw
+    if raw.pixels is None:
+        return copy_codes([_key(_file_contents(raw.files or []))])
+    return copy_codes([_key(image.tobytes() for image in np.asarray(raw.pixels))])
+
+
+def fit(examples: Examples, rule: SplitRule, split: Split, settings: Settings) -> Fitted:
     raw, side = examples.raw.rows(split.training_rows), settings.image_size
     if raw.pixels is None:
         return Fitted(images.fit_encoding(raw.files or [], side).replace(path_column=raw.path_column), examples.raw)
     _, height, width, channels = raw.pixels.shape
-    encoding = ImageEncoding(height=side or height, width=side or width, channels=channels, white=_white(raw.pixels))
+    white = _white(raw.pixels)
+    encoding = ImageEncoding(height=side or height, width=side or width, channels=channels, white=white)
+    if white and white != 255:
+        encoding = encoding.replace(deep_range=(0.0, white))
     return Fitted(encoding, examples.raw)
 
 
-def refit(encoding: ImageEncoding, sources: Sequence[Raw], settings: Settings) -> ImageEncoding:
+def refit(encoding: ImageEncoding, sources: Sequence[Raw]) -> ImageEncoding:
     return encoding
 
 
@@ -52,8 +68,8 @@ def encode(encoding: ImageEncoding, raw: Raw, rows: np.ndarray) -> Encoded:
     chosen = raw.rows(rows)
     if chosen.pixels is not None:
         return Encoded(images.resized(chosen.pixels, encoding), np.ones(len(rows), bool), raw, rows)
-    pixels, readable, notes = images.decode_once(chosen.files or [], encoding)
-    return Encoded(pixels, readable, raw, rows, notes)
+    pixels, readable, broken = images.decode_once(chosen.files or [], encoding)
+    return Encoded(pixels, readable, raw, rows, images.check_broken(broken, len(rows)))
 
 
 def shape(encoding: ImageEncoding, inputs: np.ndarray, folds: np.ndarray, outputs: int, members: int) -> Shape:
@@ -72,26 +88,43 @@ def fingerprint(training: Encoded, test: Encoded) -> Fingerprint:
     return Fingerprint(images=digest(training.inputs, test.inputs))
 
 
-def repeated(training: np.ndarray, test: np.ndarray) -> np.ndarray:
-    known = {hash(image.tobytes()) for image in np.asarray(training)}
-    return np.array([hash(image.tobytes()) in known for image in np.asarray(test)])
+def keys(encoded: Encoded) -> list[Key]:
+    return [_key(image.tobytes() for image in np.asarray(encoded.inputs))]
 
 
-def read_new(encoding: ImageEncoding, given: Any, text_encoding: str | None) -> NewInput:
-    if isinstance(given, pd.DataFrame):
-        return _listed(encoding, table_of(given), Path())
+def read_new(encoding: ImageEncoding, asked: Asked) -> Iterator[NewInput]:
+    given = asked.given
     if isinstance(given, list) and given and isinstance(given[0], str | Path):
-        return _listed(encoding, table_of(pd.DataFrame({"path": list(map(str, given))})), Path())
-    if not isinstance(given, Path):
-        return _in_memory(encoding, pixels_of(given))
-    if given.is_dir() or given.name.lower().endswith(image_files.SUFFIXES):
-        return _on_disk(encoding, given)
-    return _listed(encoding, read_table(given, text_encoding), given.parent)
+        given = pd.DataFrame({"path": list(map(str, given))})
+    if not isinstance(given, Path | pd.DataFrame):
+        yield _in_memory(encoding, pixels_of(given))
+        return
+    size = max(1, _PART_VALUES // (encoding.height * encoding.width * encoding.channels)) if asked.in_parts else _WHOLE
+    broken: list[str] = []
+    total = 0
+    for part in _parts(encoding, given, asked, size):
+        yield part
+        broken, total = [*broken, *part.encoded.values.broken], total + len(part.encoded.values.readable)
+    for note in images.check_broken(broken, total):
+        asked.on_note(note)
 
 
 def made_up(encoding: ImageEncoding) -> np.ndarray:
     size = (8, encoding.height, encoding.width, encoding.channels)
     return np.random.default_rng(0).uniform(0, encoding.white or 1, size).astype(np.float32)
+
+
+def _key(contents: Iterable[bytes]) -> Key:
+    digests = b"".join(hashlib.blake2b(content, digest_size=8).digest() for content in contents)
+    return Key(np.frombuffer(digests, "<u8"), is_open=True)
+
+
+def _file_contents(files: list[Path]) -> Iterator[bytes]:
+    """Only a file that is as long as another is read. Any other stands for itself."""
+    sizes = [path.stat().st_size if os.access(path, os.R_OK) and path.is_file() else 0 for path in files]
+    counts = Counter(sizes)
+    for row, (path, size) in enumerate(zip(files, sizes, strict=True)):
+        yield path.read_bytes() if size and counts[size] > 1 else str(row).encode()
 
 
 def _white(pixels: np.ndarray) -> float | None:
@@ -101,28 +134,48 @@ def _white(pixels: np.ndarray) -> float | None:
 
 
 def _in_memory(encoding: ImageEncoding, pixels: np.ndarray) -> NewInput:
-    if encoding.white == 255 and pixels.dtype != np.uint8 and 0 < pixels.max(initial=0) <= 1:
-        raise InputError("The model was trained on pixels from 0 to 255, and these end at 1. Multiply them by 255.")
-    table = table_of(pd.DataFrame(index=range(len(pixels))))
-    return NewInput(images.resized(pixels, encoding), np.ones(len(pixels), bool), table)
+    if encoding.white == 255 and pixels.dtype != np.uint8:
+        if encoding.deep_range:
+            pixels = images.to_bytes(pixels, *encoding.deep_range)
+        elif 0 < pixels.max(initial=0) <= 1:
+            raise InputError("The model was trained on pixels from 0 to 255, and these end at 1. Multiply them by 255.")
+    rows = np.arange(len(pixels))
+    encoded = Encoded(images.resized(pixels, encoding), np.ones(len(rows), bool), None, rows)
+    return NewInput(encoded, table_of(pd.DataFrame(index=rows)))
 
 
-def _on_disk(encoding: ImageEncoding, given: Path) -> NewInput:
-    files = image_files.files_below(given) if given.is_dir() else [given]
-    if not files:
+def _parts(encoding: ImageEncoding, given: Path | pd.DataFrame, asked: Asked, size: int) -> Iterator[NewInput]:
+    if isinstance(given, pd.DataFrame):
+        yield from _listed(encoding, table_of(given), Path(), size)
+    elif given.name.lower().endswith(image_files.SUFFIXES) or (given.is_dir() and not parquet.holds(given)):
+        yield from _on_disk(encoding, given, size)
+    else:
+        for table in Parts(given, asked.text_encoding) if asked.in_parts else [read_table(given, asked.text_encoding)]:
+            yield from _listed(encoding, table, asked.folder or given.parent, size)
+
+
+def _on_disk(encoding: ImageEncoding, given: Path, size: int) -> Iterator[NewInput]:
+    """Broken files get no row."""
+    found = image_files.files_below(given) if given.is_dir() else [given]
+    if not found:
         raise InputError(f"{given} holds no images. Give an image, a folder of them, or a table of their paths.")
-    pixels, readable, notes = _decoded(encoding, files)
-    files = [path for path, is_read in zip(files, readable, strict=True) if is_read]
-    places = [path.relative_to(given).parts for path in files]
-    paths, labels = list(map(str, files)), [place[0].strip() if len(place) > 1 else "" for place in places]
-    table = table_of(pd.DataFrame({"path": paths}), str(given))
-    return NewInput(pixels, np.ones(len(files), bool), table, notes, paths, labels)
+    for start in range(0, len(found), size):
+        decoded = _decoded(encoding, found[start : start + size])
+        files = [found[start + row] for row in np.flatnonzero(decoded.readable)]
+        places = [path.relative_to(given).parts for path in files]
+        labels = [image_files.printable(place[0]).strip() if len(place) > 1 else "" for place in places]
+        paths = list(map(image_files.printable, files))
+        encoded = Encoded(decoded.pixels, np.ones(len(files), bool), decoded, np.arange(len(files)))
+        yield NewInput(encoded, table_of(pd.DataFrame({"path": paths}), image_files.printable(given)), paths, labels)
 
 
-def _listed(encoding: ImageEncoding, table: Table, folder: Path) -> NewInput:
+def _listed(encoding: ImageEncoding, table: Table, folder: Path, size: int) -> Iterator[NewInput]:
     name = _path_column(encoding, table)
-    pixels, readable, notes = _decoded(encoding, image_files.listed_files(table, name, folder))
-    return NewInput(pixels, readable, table, notes, list(table.frame[name]))
+    for start in range(0, max(1, len(table.frame)), size):
+        part = table.rows(np.arange(start, min(start + size, len(table.frame))))
+        decoded = _decoded(encoding, image_files.listed_files(part, name, folder))
+        encoded = Encoded(decoded.pixels, decoded.readable, decoded, np.arange(len(part.frame)))
+        yield NewInput(encoded, part, list(part.frame[name]))
 
 
 def _path_column(encoding: ImageEncoding, table: Table) -> str:
@@ -141,4 +194,4 @@ def _decoded(encoding: ImageEncoding, files: list[Path]) -> images.Decoded:
     return decoded._replace(pixels=decoded.pixels * np.float32(encoding.white / 255))
 
 
-INPUT = Input(fit, refit, read, compare, encode, shape, fingerprint, repeated, read_new, made_up)
+INPUT = Input(copies, fit, refit, read, compare, encode, shape, fingerprint, keys, read_new, made_up)

@@ -1,6 +1,6 @@
 """Rows of a table. Each becomes scaled numbers, flags and codes, as its `Layout` has them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +9,19 @@ import pandas as pd
 
 from automl.data import columns as kinds
 from automl.data.columns.kind import Dropped, Read
+from automl.data.copies import Key, copy_codes, key_of
 from automl.data.examples import Examples
 from automl.data.fingerprint import digest
 from automl.data.inputs import columns
-from automl.data.inputs.kind import Encoded, Fitted, Input, NewInput
+from automl.data.inputs.differences import Differences, check_readable
+from automl.data.inputs.kind import Asked, Encoded, Fitted, Input, NewInput
 from automl.data.leaks import check_leaks
-from automl.data.read.files import read_table
+from automl.data.read.formats.files import Parts, read_table
 from automl.data.read.raw import Raw, frame_of
-from automl.data.read.table import table_of
+from automl.data.read.table import Table, table_of
 from automl.data.split.places import Split
 from automl.errors import InputError
-from automl.spec.definition import Fingerprint
+from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import Column, TableEncoding
 from automl.spec.layout import Layout
 from automl.spec.recipe import Shape
@@ -28,22 +30,26 @@ from automl.spec.settings import Settings
 _CLIP = 3.0
 
 
-def fit(examples: Examples, split: Split, settings: Settings) -> Fitted:
+def copies(examples: Examples, ignored: Sequence[str]) -> np.ndarray | None:
+    names = examples.raw.table.frame.columns.drop([examples.target, *ignored])
+    return copy_codes(_key(read, read.values) for read in map(examples.survey.as_found, names) if read)
+
+
+def fit(examples: Examples, rule: SplitRule, split: Split, settings: Settings) -> Fitted:
     table, target, training = examples.raw.table, examples.target, split.training_rows
     allowed = columns.named(table, target, "allow", settings.allow)
-    fitted = columns.fit_columns(table, target, split.fitting_rows, settings)
-    order = [] if settings.time else _date_order(fitted.values, split.fitting_rows)
+    fitted = columns.fit_columns(examples, rule, split.fitting_rows(rule), settings)
     suspects = {read.column.name: read.values for read in fitted.values if read.column.name not in allowed}
     strong = check_leaks(suspects, training, target, examples.answers.values[training])
-    return fitted._replace(notes=[*fitted.notes, *order, *strong])
+    return fitted._replace(notes=[*fitted.notes, *strong])
 
 
-def refit(encoding: TableEncoding, sources: Sequence[list[Read]], settings: Settings) -> TableEncoding:
+def refit(encoding: TableEncoding, sources: Sequence[list[Read]]) -> TableEncoding:
     kept = []
     for parts in zip(*sources, strict=True):
         column, values = parts[0].column, _joined([part.values for part in parts])
-        columns.check_readable("The newer data", parts[0])
-        fitted = kinds.KINDS[column.kind].fit(column, values, settings.is_plain)
+        check_readable("The newer data", parts[0])
+        fitted = kinds.KINDS[column.kind].fit(column, values, not encoding.smooth_clip)
         if not isinstance(fitted, Dropped):
             kept.append(fitted.column)
     return encoding.replace(columns=tuple(kept))
@@ -54,7 +60,9 @@ def read(encoding: TableEncoding, raw: Raw) -> list[Read]:
 
 
 def compare(encoding: TableEncoding, raw: Raw, values: list[Read]) -> list[str]:
-    return columns.differences(raw.table, values)
+    differences = Differences()
+    differences.add(values)
+    return [*raw.table.notes, *differences.notes(raw.table.name)]
 
 
 def encode(encoding: TableEncoding, values: list[Read], rows: np.ndarray) -> Encoded:
@@ -88,24 +96,36 @@ def fingerprint(training: Encoded, test: Encoded) -> Fingerprint:
     )
 
 
-def repeated(training: np.ndarray, test: np.ndarray) -> np.ndarray:
-    def hashes(matrix: np.ndarray) -> pd.Series:
-        return pd.util.hash_pandas_object(pd.DataFrame(matrix, copy=False), index=False)
-
-    return hashes(test).isin(hashes(training)).to_numpy()
+def keys(encoded: Encoded) -> Iterator[Key]:
+    rows = encoded.rows[encoded.readable]
+    return (_key(read, read.values[rows]) for read in encoded.values)
 
 
-def read_new(encoding: TableEncoding, given: Any, text_encoding: str | None) -> NewInput:
-    table = read_table(given, text_encoding) if isinstance(given, Path) else table_of(frame_of(given))
-    if not isinstance(given, Path | pd.DataFrame):
+def read_new(encoding: TableEncoding, asked: Asked) -> Iterator[NewInput]:
+    differences = Differences()
+    for table in _tables(encoding, asked):
+        # A file's blank row is no question. In memory it is one, with every value missing.
+        is_filled = ~table.blank_rows() if isinstance(asked.given, Path) else np.ones(len(table.frame), bool)
+        rows = np.flatnonzero(is_filled)
+        values = columns.read_columns(encoding, table)
+        differences.add([read._replace(values=read.values[rows]) for read in values])
+        inputs = encode(encoding, values, rows).inputs
+        yield NewInput(Encoded(inputs, is_filled, values, np.arange(len(is_filled))), table)
+    for note in (*table.notes, *differences.notes(table.name)):
+        asked.on_note(note)
+
+
+def _tables(encoding: TableEncoding, asked: Asked) -> Iterable[Table]:
+    given = asked.given
+    if isinstance(given, Path):
+        return Parts(given, asked.text_encoding) if asked.in_parts else [read_table(given, asked.text_encoding)]
+    table = table_of(frame_of(given))
+    if not isinstance(given, pd.DataFrame):
         if table.find(encoding.columns[0].name) is None:
             raise InputError("This model was trained on named columns. Give a DataFrame or a file, not an array.")
         if table.frame.shape[1] != encoding.width:
             raise InputError(f"The array has {table.frame.shape[1]} columns. Give the {encoding.width} of training.")
-    values = columns.read_columns(encoding, table)
-    notes = columns.differences(table, values)
-    encoded = encode(encoding, values, np.arange(len(table.frame)))
-    return NewInput(encoded.inputs, encoded.readable, table, notes)
+    return [table]
 
 
 def made_up(encoding: TableEncoding) -> np.ndarray:
@@ -124,18 +144,8 @@ def _joined(parts: list[Any]) -> Any:
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pd.api.types.union_categoricals(parts)
 
 
-def _date_order(values: list[Read], rows: np.ndarray) -> list[str]:
-    for read in values:
-        if read.column.kind == "date":
-            steps = np.sign(np.diff(read.values[rows]))
-            steps = steps[np.abs(steps) == 1]
-            if len(steps) >= 10 and abs(steps.mean()) > 0.95:
-                name = read.column.name
-                return [
-                    f"The rows are in the order of {name!r}. If the model is to predict later rows, a random split "
-                    f"flatters it: pass --time {name!r}."
-                ]
-    return []
+def _key(read: Read, values: Any) -> Key:
+    return key_of(values, kinds.KINDS[read.column.kind].is_open)
 
 
-INPUT = Input(fit, refit, read, compare, encode, shape, fingerprint, repeated, read_new, made_up)
+INPUT = Input(copies, fit, refit, read, compare, encode, shape, fingerprint, keys, read_new, made_up)

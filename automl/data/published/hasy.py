@@ -16,6 +16,7 @@ from automl.data.read import images
 from automl.data.read.cache import cached, file_stamp
 from automl.data.read.raw import Raw
 from automl.errors import InputError
+from automl.spec.definition import Reading
 from automl.spec.encoding import ImageEncoding
 
 URL = "https://zenodo.org/record/259444/files/HASYv2.tar.bz2"
@@ -24,7 +25,7 @@ _FOLD = "classification-task/fold-1"
 _IMAGE = ImageEncoding(height=32, width=32, channels=1)
 
 
-def read(local: Path | None) -> list[Raw]:
+def read(local: Path | None, reading: Reading) -> list[Raw]:
     def fill(folder: Path) -> None:
         if local:
             return _decode(local, folder)

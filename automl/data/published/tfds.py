@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,14 +19,14 @@ import numpy as np
 import requests
 from PIL import Image
 
-from automl.data.published.download import TIMEOUT_SECONDS
+from automl.data.published.download import PAUSES, TIMEOUT_SECONDS, USER_AGENT
 from automl.data.read import images
 from automl.data.read.cache import cache_folder
 from automl.errors import InputError, some
 from automl.spec.encoding import ImageEncoding
 
 
-def export(name: str, folder: Path, local: Path | None, image_size: int | None) -> None:
+def export(name: str, folder: Path, local: Path | None, image_size: int | None, transposes: bool = False) -> None:
     """Write `train.npy`, `test.npy` and `labels.json`."""
     tfds = _library()
     builder = _builder(name, folder if local else cache_folder())
@@ -52,7 +53,8 @@ def export(name: str, folder: Path, local: Path | None, image_size: int | None) 
         shape = (splits[split].num_examples, encoding.height, encoding.width, encoding.channels)
         pixels, labels[part] = np.lib.format.open_memmap(folder / f"{part}.npy", "w+", np.uint8, shape), []
         for index, (content, label) in enumerate(examples(split)):
-            pixels[index] = images.decode(io.BytesIO(content), encoding)
+            image = images.decode(io.BytesIO(content), encoding)
+            pixels[index] = image.swapaxes(0, 1) if transposes else image
             labels[part].append(names[label])
         pixels.flush()
     (folder / "labels.json").write_text(json.dumps(labels))
@@ -66,9 +68,10 @@ def _library() -> Any:
 
     gcs_utils._is_gcs_disabled = True
     tfds.disable_progress_bar()
-    # Left alone, it waits for a silent server without limit, and retries a refusal for minutes.
+    # Left alone, it waits for a silent server without limit, and retries a refusal for minutes. We retry.
     downloader.MAX_RETRIES = 0
-    requests.Session.get = functools.partialmethod(requests.Session.get, timeout=TIMEOUT_SECONDS)  # type: ignore[method-assign,assignment]
+    options = {"timeout": TIMEOUT_SECONDS, "headers": {"User-Agent": USER_AGENT}}
+    requests.Session.get = functools.partialmethod(requests.Session.get, **options)  # type: ignore[method-assign,assignment]
     return tfds
 
 
@@ -98,26 +101,35 @@ def _supervised_keys(tfds: Any, builder: Any, name: str) -> tuple[str, str]:
 
 
 def _prepare(tfds: Any, builder: Any, name: str, local: Path | None) -> None:
-    from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
+    from tensorflow_datasets.core.download.download_manager import DownloadManager, NonMatchingChecksumError
 
-    files = sorted({info.filename or url.rpartition("/")[2] for url, info in (builder.url_infos or {}).items()})
-    listed = some(files, 8) or "its files"
-    if local and (absent := [file for file in files if not (local / file).is_file()]):
-        raise InputError(f"{local} does not hold {some(absent, 8)}. Give --data the folder with the files of {name}.")
-    try:
-        builder.download_and_prepare(
-            download_config=tfds.download.DownloadConfig(manual_dir=local, try_download_gcs=False)
+    # These are the files of all its configs. Which of them this one needs shows only when it asks for them.
+    files = {url: info.filename or url.rpartition("/")[2] for url, info in (builder.url_infos or {}).items()}
+    listed, folder = some(sorted(set(files.values())), 8) or "its files", f"--source tfds:{name} --data FOLDER"
+
+    def refuse(manager: Any, resource: Any) -> None:
+        absent = files.get(resource.url, resource.url)
+        raise InputError(
+            f"{local} does not hold {absent!r}. Give --data the folder with the files of {name}: {listed}."
         )
-    except NonMatchingChecksumError:
-        origin = f"The files in {local}" if local else "The downloaded files"
-        raise InputError(
-            f"{origin} are not those of {name}: a checksum differs. Give --data a folder with {listed}."
-        ) from None
-    except (requests.RequestException, tfds.download.DownloadError, AssertionError) as error:
-        raise InputError(
-            f"Could not download {name} ({type(error).__name__}). Get {listed} another way, and pass their folder "
-            "as --data."
-        ) from None
+
+    if local:
+        DownloadManager._download = refuse
+    for pause in (*PAUSES, None):
+        try:
+            config = tfds.download.DownloadConfig(manual_dir=local, try_download_gcs=False)
+            return builder.download_and_prepare(download_config=config)
+        except NonMatchingChecksumError:
+            origin = f"The files in {local}" if local else "The downloaded files"
+            raise InputError(
+                f"{origin} are not those of {name}: a checksum differs. Pass {folder} with {listed}."
+            ) from None
+        except (requests.RequestException, tfds.download.DownloadError, AssertionError) as error:
+            if pause is None or isinstance(error, AssertionError):
+                raise InputError(
+                    f"Could not download {name} ({type(error).__name__}). Get {listed} another way, and pass {folder}."
+                ) from None
+            time.sleep(pause)
 
 
 def _encoding(declared: tuple[Any, ...], examples: Iterator[tuple[bytes, int]], side: int | None) -> ImageEncoding:
@@ -127,9 +139,9 @@ def _encoding(declared: tuple[Any, ...], examples: Iterator[tuple[bytes, int]], 
 
 
 def main(request: str) -> None:
-    name, folder, local, image_size = json.loads(request)
+    name, folder, local, *options = json.loads(request)
     try:
-        export(name, Path(folder), local and Path(local), image_size)
+        export(name, Path(folder), local and Path(local), *options)
     except InputError as error:
         print(error, flush=True)
         os._exit(2)  # without waiting for the threads of the other downloads

@@ -8,10 +8,11 @@ import pandas as pd
 
 from automl.data.published.download import download
 from automl.data.read.cache import cached
-from automl.data.read.files import read_table
+from automl.data.read.formats.files import read_table
 from automl.data.read.raw import Raw
 from automl.data.read.table import Table
 from automl.errors import InputError
+from automl.spec.definition import Reading
 
 URL = "https://archive.ics.uci.edu/static/public/186/wine+quality.zip"
 SHA256 = {
@@ -20,9 +21,9 @@ SHA256 = {
 }
 
 
-def read(local: Path | None) -> list[Raw]:
+def read(local: Path | None, reading: Reading) -> list[Raw]:
     if local and local.is_file():
-        return [Raw(read_table(local))]
+        return [Raw(read_table(local, reading=reading))]
     folder = local or cached("wine", SHA256, _download)
     frames = [read_table(folder / f"winequality-{kind}.csv").frame.assign(type=kind) for kind in SHA256]
     return [Raw(Table(pd.concat(frames, ignore_index=True), "wine"))]

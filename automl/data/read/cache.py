@@ -1,17 +1,45 @@
-"""Decoded images on disk. Processes map them into memory, and so share one copy."""
+"""Downloads and decoded images on disk. Processes map them into memory, and so share one copy."""
 
+import contextlib
 import hashlib
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Protocol
 
 import filelock
 import numpy as np
 
 from automl.errors import InputError
+
+
+class Watcher(Protocol):
+    """Hears of the one-off work that fills the cache."""
+
+    def filling(self, kind: str) -> contextlib.AbstractContextManager[None]: ...
+
+    def filled(self, done: int, total: int) -> None: ...
+
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextlib.contextmanager
+def watched(watcher: Watcher) -> Iterator[None]:
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def report_progress(done: int, total: int) -> None:
+    if watcher := _watcher.get():
+        watcher.filled(done, total)
 
 
 def cache_folder() -> Path:
@@ -23,8 +51,14 @@ def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:
     """The folder for this key. The first caller fills it, all or nothing, while others wait."""
     digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
     folder = cache_folder() / f"{kind}-{digest}"
-    if folder.exists():
-        return folder
+    if not folder.exists():
+        watcher = _watcher.get()
+        with watcher.filling(kind) if watcher else contextlib.nullcontext():
+            _fill_once(folder, fill)
+    return folder
+
+
+def _fill_once(folder: Path, fill: Callable[[Path], None]) -> None:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         lock = filelock.FileLock(folder.with_suffix(".lock")).acquire()
@@ -43,7 +77,6 @@ def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:
                 partial.rename(folder)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
-    return folder
 
 
 def mapped(path: Path) -> np.ndarray:

@@ -3,6 +3,8 @@
 A study replays this on its data, so a change here needs a setting that keeps what stored studies got.
 """
 
+import hashlib
+
 import pandas as pd
 
 MISSING = (
@@ -30,3 +32,17 @@ def categories(cells: pd.Series) -> pd.Categorical:
     tidy = written.str.replace("[\\s\u00a0]+", " ", regex=True).str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
     merged, names = pd.factorize(tidy.str.normalize("NFKC").where(~tidy.str.lower().isin(MISSING), ""))
     return pd.Categorical.from_codes(merged[codes], names)
+
+
+def without_bytes(cells: pd.Series) -> pd.Series:
+    """Binary cells as their text or, where they hold none, as a short name that equal cells share."""
+
+    def readable(content: bytes) -> str:
+        try:
+            return content.decode()
+        except UnicodeError:
+            return hashlib.sha256(content).hexdigest()[:32]
+
+    if pd.api.types.infer_dtype(cells.to_numpy(object), skipna=True) != "bytes":
+        return cells
+    return cells.map(readable, na_action="ignore").astype("str")

@@ -26,7 +26,7 @@ def subfolders(folder: Path) -> list[Path]:
 
 def labelled_files(folder: Path) -> list[tuple[Path, str]]:
     """The images of a folder per class, each with its class."""
-    pairs = [(path, child.name.strip()) for child in subfolders(folder) for path in files_below(child)]
+    pairs = [(path, printable(child.name).strip()) for child in subfolders(folder) for path in files_below(child)]
     if not pairs:
         raise InputError(f"{folder} has no subfolders with images. Give a folder for each class, or a table file.")
     return pairs
@@ -43,6 +43,11 @@ def path_column(table: Table, besides: Sequence[str] = ()) -> str | None:
 def listed_files(table: Table, name: str, folder: Path) -> list[Path]:
     """A column's paths, which start from the table's own folder."""
     return [folder / cell.replace("\\", "/") for cell in text(table.frame[name])]
+
+
+def printable(name: str | Path) -> str:
+    """A file's name as text, with `\\xe9` for a byte that is not UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _is_stray(name: str) -> bool:

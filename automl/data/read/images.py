@@ -1,5 +1,6 @@
 """Decode images to one size."""
 
+import contextlib
 import json
 import os
 import warnings
@@ -11,13 +12,16 @@ from typing import IO, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from automl.data.read.cache import cached, file_stamp, mapped
+from automl.data.read.cache import cached, file_stamp, mapped, report_progress
+from automl.data.read.image_files import printable
 from automl.errors import InputError, counted, some
 from automl.spec.encoding import ImageEncoding
+from automl.spec.notes import quoting
 
 MAX_PIXELS = 120_000_000
 MAX_DECODED_BYTES = 64 * 2**30
 DEFAULT_SIDE = 64
+_DEEP_SAMPLE = 200
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")  # none of them runs another program
 _GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "F")
@@ -28,7 +32,15 @@ _ORIENTATION = 0x0112
 class Decoded(NamedTuple):
     pixels: np.ndarray  # (images, height, width, channels) bytes, of the readable files
     readable: np.ndarray  # bool, for each file asked for
-    notes: list[str]
+    broken: list[str]
+
+
+class _Header(NamedTuple):
+    path: Path
+    height: int
+    width: int
+    is_grey: bool
+    is_deep: bool
 
 
 def fit_encoding(paths: Sequence[Path], side: int | None) -> ImageEncoding:
@@ -36,8 +48,26 @@ def fit_encoding(paths: Sequence[Path], side: int | None) -> ImageEncoding:
     headers = list(_headers(paths[:: 1 + len(paths) // 1000]))
     if not headers:
         raise InputError(f"No image could be read, starting with {paths[0]}. Check the files and their paths.")
-    height, width = fitting_size([header[:2] for header in headers], side)
-    return ImageEncoding(height=height, width=width, channels=1 if all(header[2] for header in headers) else 3)
+    height, width = fitting_size([(header.height, header.width) for header in headers], side)
+    channels = 1 if all(header.is_grey for header in headers) else 3
+    deep_range = _deep_range([header.path for header in headers if header.is_deep])
+    return ImageEncoding(height=height, width=width, channels=channels, deep_range=deep_range)
+
+
+def _deep_range(paths: Sequence[Path]) -> tuple[float, float] | None:
+    """The values that images of more than 8 bits really use, a few dead or hot pixels aside."""
+    ends = []
+    for path in paths[:: 1 + len(paths) // _DEEP_SAMPLE]:
+        with contextlib.suppress(*_BROKEN, IndexError), _opened(path) as image:
+            values = np.asarray(image, np.float32)
+            ends.append(np.quantile(values[np.isfinite(values)], [0.0005, 0.9995]))
+    if not ends or not np.ptp(ends):
+        return None
+    return float(np.min(ends)), float(np.max(ends))
+
+
+def to_bytes(values: np.ndarray, black: float, white: float) -> np.ndarray:
+    return np.clip(np.round(np.nan_to_num(values - black) * np.float32(255 / (white - black))), 0, 255).astype(np.uint8)
 
 
 def fitting_size(sizes: Sequence[Sequence[int]], side: int | None) -> tuple[int, int]:
@@ -56,10 +86,9 @@ def decode(source: Path | IO[bytes], encoding: ImageEncoding) -> np.ndarray:
 
 def conform(image: Image.Image, encoding: ImageEncoding) -> np.ndarray:
     """Bytes of the encoding's size and channels. What is transparent becomes white."""
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips 16 bits instead of scaling them
-        deep = np.asarray(image, np.float32)
-        scale = 255 if image.mode == "F" and deep.max() <= 1 else 1 if image.mode == "F" else 1 / 257
-        image = Image.fromarray(np.clip(np.round(deep * scale), 0, 255).astype(np.uint8))
+    if _is_deep(image):  # Pillow's own conversion clips 16 bits instead of scaling them
+        values = np.asarray(image, np.float32)
+        image = Image.fromarray(to_bytes(values, *(encoding.deep_range or _full_range(image.mode, values))))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("L" if encoding.channels == 1 else "RGB")
@@ -67,8 +96,18 @@ def conform(image: Image.Image, encoding: ImageEncoding) -> np.ndarray:
     return np.asarray(image).reshape(encoding.height, encoding.width, encoding.channels)
 
 
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _full_range(mode: str, values: np.ndarray) -> tuple[float, float]:
+    if mode != "F":
+        return 0, 2**16 - 1
+    return 0, 1 if values.max() <= 1 else 255
+
+
 def decode_all(paths: Sequence[Path], encoding: ImageEncoding, into: np.ndarray | None = None) -> Decoded:
-    """Decode the files in order. Broken ones are left out and named."""
+    """Decode the files in order. Broken ones are left out."""
 
     def attempt(path: Path) -> np.ndarray | None:
         try:
@@ -82,16 +121,22 @@ def decode_all(paths: Sequence[Path], encoding: ImageEncoding, into: np.ndarray 
     readable, count = np.zeros(len(paths), bool), 0
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads, warnings.catch_warnings(action="ignore"):
         for start in range(0, len(paths), 256):
+            report_progress(start, len(paths))
             for index, image in enumerate(threads.map(attempt, paths[start : start + 256]), start):
                 if image is not None:
                     pixels[count], readable[index] = image, True
                     count += 1
-    broken = [str(path)[-60:] for path, read in zip(paths, readable, strict=True) if not read]
-    if len(broken) > len(paths) / 2:
-        raise InputError(f"{len(broken):,} of {len(paths):,} images cannot be read: {some(broken)}. Check the files.")
-    skipped = counted(len(broken), "image", "images")
-    notes = [f"Skipped {skipped} that cannot be read: {some(broken, 20)}."] if broken else []
-    return Decoded(pixels[:count], readable, notes)
+    broken = [printable(path)[-60:] for path, read in zip(paths, readable, strict=True) if not read]
+    return Decoded(pixels[:count], readable, broken)
+
+
+def check_broken(broken: Sequence[str], total: int) -> list[str]:
+    """Refuse images that are mostly broken, and report a few."""
+    if len(broken) > total / 2:
+        raise InputError(f"{len(broken):,} of {total:,} images cannot be read: {some(broken)}. Check the files.")
+    if not broken:
+        return []
+    return [quoting(f"Skipped {counted(len(broken), 'image', 'images')} that cannot be read", some(broken, 20), ".")]
 
 
 def decode_once(paths: Sequence[Path], encoding: ImageEncoding) -> Decoded:
@@ -103,11 +148,12 @@ def decode_once(paths: Sequence[Path], encoding: ImageEncoding) -> Decoded:
         if len(decoded.pixels) < len(into):
             np.save(folder / "readable.npy", decoded.pixels)
             (folder / "readable.npy").replace(folder / "pixels.npy")
-        (folder / "files.json").write_text(json.dumps([decoded.readable.tolist(), decoded.notes]))
+        (folder / "files.json").write_text(json.dumps([decoded.readable.tolist(), decoded.broken]))
 
-    folder = cached("images", [_shape(len(paths), encoding), [file_stamp(path) for path in paths]], fill)
-    readable, notes = json.loads((folder / "files.json").read_text())
-    return Decoded(mapped(folder / "pixels.npy"), np.array(readable, bool), notes)
+    key = [_shape(len(paths), encoding), encoding.deep_range, [file_stamp(path) for path in paths]]
+    folder = cached("images", key, fill)
+    readable, broken = json.loads((folder / "files.json").read_text())
+    return Decoded(mapped(folder / "pixels.npy"), np.array(readable, bool), broken)
 
 
 def resized(pixels: np.ndarray, fitted: ImageEncoding) -> np.ndarray:
@@ -143,13 +189,13 @@ def _opened(source: Path | IO[bytes]) -> Image.Image:
     return image
 
 
-def _headers(paths: Sequence[Path]) -> Iterator[tuple[int, int, bool]]:
+def _headers(paths: Sequence[Path]) -> Iterator[_Header]:
     for path in paths:
         try:
             with warnings.catch_warnings(action="ignore"), _opened(path) as image:
                 sideways = image.format != "PNG" and image.getexif().get(_ORIENTATION, 1) > 4
                 width, height = image.size[::-1] if sideways else image.size
-                header = height, width, image.mode in _GREY_MODES
+                header = _Header(path, height, width, image.mode in _GREY_MODES, _is_deep(image))
         except InputError:
             raise
         except _BROKEN:

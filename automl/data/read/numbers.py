@@ -13,6 +13,7 @@ from automl.data.read.table import Table
 from automl.errors import InputError
 
 _SAMPLE = 2_000
+_LEAST_THOUSANDS = 1_000
 _BARE = "0123456789.,+-eE"
 _DECORATION = "[\\s\u00a0\u202f\u2009'\u2019$€£¥₹%]"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}  # signs and digits
@@ -36,7 +37,10 @@ class Numbers(NamedTuple):
     unit: str | None = None
 
 
-def read_numbers(table: Table, name: str, trained_decimal: str | None = None) -> Numbers:
+def read_numbers(
+    table: Table, name: str, trained_decimal: str | None = None, trained_size: float | None = None
+) -> Numbers:
+    """What the table leaves open is settled by the training file's decimal mark, and by its largest number."""
     cells = table.frame[name]
     if pd.api.types.is_numeric_dtype(cells):
         values = cells.to_numpy(np.float64, na_value=np.nan)
@@ -44,11 +48,11 @@ def read_numbers(table: Table, name: str, trained_decimal: str | None = None) ->
 
     written = text(cells)
     bare, unit = _undecorated(written)
-    decimal = _decimal(table, name, bare, trained_decimal)
+    decimal = _shown_decimal(bare) or _open_decimal(table, name, bare, trained_decimal, trained_size)
     values = _parsed(bare, decimal or ".") / np.where(written.str.endswith("%"), 100, 1)
     absent = ~np.isfinite(values)
     unreadable = np.zeros(len(values), bool)
-    unreadable[absent] = ~written[absent].str.lower().isin(NOT_A_VALUE)
+    unreadable[absent] = ~written[absent].str.lower().isin([*NOT_A_VALUE, "-nan", "+nan"])
     return Numbers(np.where(absent, np.nan, values), unreadable, decimal, unit)
 
 
@@ -65,7 +69,7 @@ def has_leading_zeros(written: pd.Series) -> bool:
 
 def _parsed(bare: pd.Series, decimal: str) -> np.ndarray:
     cells = pa.array(bare)
-    digits = pc.if_else(pc.match_substring_regex(cells, f"^({_NUMBER[decimal]})$"), cells, None)
+    digits = pc.if_else(_matches(cells, _NUMBER[decimal]), cells, None)
     digits = pc.replace_substring(pc.replace_substring(digits, _THOUSANDS[decimal], ""), decimal, ".")
     return pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
 
@@ -93,35 +97,60 @@ def _unit(written: pd.Series) -> str | None:
     return found[1] if found and numeric.str.fullmatch(rf"[-+\d., ]+{found[1]}").all() else None
 
 
-def _decimal(table: Table, name: str, bare: pd.Series, trained: str | None) -> str | None:
-    """The column's decimal mark: by its own values, else by the rest of the file, else as in training."""
-    if trained and table.is_known:
-        return trained
-    if shown := _shown_decimal(bare.iloc[:: 1 + len(bare) // _SAMPLE]):
-        return shown
-    marked = bare[bare.str.contains(".", regex=False) | bare.str.contains(",", regex=False)]
-    if shown := _shown_decimal(marked):
-        return shown
+def _shown_decimal(bare: pd.Series) -> str | None:
+    """The decimal mark that a column's own values prove. In a long one, a sample nearly always does."""
+    if len(bare) > _SAMPLE:
+        return _most_votes(bare.iloc[:: len(bare) // _SAMPLE]) or _most_votes(_with_marks(bare))
+    return _most_votes(_with_marks(bare))
+
+
+def _decimal_in(cells: pd.Series) -> str | None:
+    return _shown_decimal(_undecorated(text(cells))[0])
+
+
+def _with_marks(bare: pd.Series) -> pd.Series:
+    return bare[bare.str.contains(".", regex=False) | bare.str.contains(",", regex=False)]
+
+
+def _most_votes(bare: pd.Series) -> str | None:
+    distinct = pc.unique(pa.array(bare))
+    votes = {mark: pc.sum(_matches(distinct, pattern)).as_py() or 0 for mark, pattern in _SURE.items()}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _matches(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(cells, f"^({pattern})$")
+
+
+def _open_decimal(table: Table, name: str, bare: pd.Series, trained: str | None, size: float | None) -> str | None:
+    """The decimal mark of a column such as `3.750`: by the rest of the file, else as in training."""
+    marked = _with_marks(bare)
     open_values = marked[marked.str.fullmatch(_OPEN)]
     if open_values.empty:
         return None
-    decimal = _file_decimal(table) or trained
-    if decimal is None and table.separator != "," and open_values.str.contains(",").any():
+    if shown := table.elsewhere(name, _decimal_in) or file_decimal(table):
+        return shown
+    has_commas = open_values.str.contains(",").any()
+    if trained is None and has_commas and table.separator != ",":
         raise InputError(
             f"{table.name}, column {name!r}: in {open_values.iloc[0]!r} the comma could mark decimals or thousands. "
             "Save the column with a decimal point and no thousands separator."
         )
-    return decimal or "."
+    if trained is None or not (has_commas or table.reading.training_settles_points):
+        return "."
+    # Another program wrote this file if the training file's mark makes its numbers far larger than any in training.
+    is_too_large = size is not None and table.reading.training_settles_points and size < _LEAST_THOUSANDS / 10
+    return open_values.iloc[0][-4] if is_too_large else trained
 
 
-def _shown_decimal(bare: pd.Series) -> str | None:
-    distinct = bare.drop_duplicates()
-    votes = {mark: int(distinct.str.fullmatch(pattern).sum()) for mark, pattern in _SURE.items()}
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
-
-
-def _file_decimal(table: Table) -> str | None:
+def file_decimal(table: Table) -> str | None:
     """The decimal mark of the file's numeric columns, if they agree."""
-    heads = (text(table.frame[name][:500]) for name in table.frame.select_dtypes("str").columns[:100])
-    marks = {_shown_decimal(_undecorated(head)[0]) for head in heads if number_share(head) > 0.9} - {None}
+    if table.form and table.form in table.reading.forms:
+        return table.form.decimal
+    return _guess_file_decimal((table.source.first if table.source else table).frame)
+
+
+def _guess_file_decimal(frame: pd.DataFrame) -> str | None:
+    heads = (text(frame[name][:500]) for name in frame.select_dtypes("str").columns[:100])
+    marks = {_decimal_in(head) for head in heads if number_share(head) > 0.9} - {None}
     return marks.pop() if len(marks) == 1 else None

@@ -1,6 +1,5 @@
 """Data as it was given, before it is understood: a table, image files, or images in memory."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from automl.data.read import image_files
-from automl.data.read.files import read_table
+from automl.data.read.formats import parquet
+from automl.data.read.formats.files import read_table
 from automl.data.read.table import Table, table_of
 from automl.errors import InputError
 from automl.spec.choices import InputName
-from automl.spec.definition import FileForm
+from automl.spec.definition import Reading
 from automl.spec.settings import Settings
 
 LABEL = "label"  # the target's name where the data gives it none
@@ -49,11 +49,13 @@ def of_images(name: str, labels: Any, files: list[Path] | None = None, pixels: n
     return Raw(table, LABEL, files, pixels, labels_are_classes=True)
 
 
-def read_raw(given: Any, encoding: str | None = None, known: Sequence[FileForm] = ()) -> list[Raw]:
+def read_raw(given: Any, encoding: str | None = None, reading: Reading | None = None) -> list[Raw]:
     """What `--data` or `data=` names, and then its own test part if it has one."""
     if isinstance(given, str | Path):
         path = Path(given).expanduser()
-        return _of_folder(path) if path.is_dir() else [Raw(read_table(path, encoding, known), folder=path.parent)]
+        if path.is_dir() and not parquet.holds(path):
+            return _of_folder(path)
+        return [Raw(read_table(path, encoding, reading), folder=path.parent)]
     if isinstance(given, pd.DataFrame):
         return [Raw(table_of(given))]
     if not isinstance(given, tuple | list) or len(given) != 2:
@@ -83,6 +85,7 @@ def frame_of(rows: Any) -> pd.DataFrame:
     """A matrix as a table with the columns x0, x1, and so on."""
     if isinstance(rows, pd.DataFrame):
         return rows
+    _check_dense(rows)
     matrix = np.asarray(rows)
     if matrix.ndim != 2:
         raise InputError(f"A table needs rows and columns, and this array has the shape {matrix.shape}.")
@@ -115,12 +118,18 @@ def _of_folder(folder: Path) -> list[Raw]:
 
 def _of_class_folders(*folders: Path) -> Raw:
     labelled = [pair for folder in folders for pair in image_files.labelled_files(folder)]
-    return of_images(str(folders[0]), [label for _, label in labelled], [path for path, _ in labelled])
+    return of_images(
+        image_files.printable(folders[0]), [label for _, label in labelled], [path for path, _ in labelled]
+    )
 
 
 def _of_arrays(inputs: Any, answers: Any) -> Raw:
-    answers = np.asarray(answers)
-    answers = answers[:, 0] if answers.shape[1:] == (1,) else answers
+    _check_dense(inputs)
+    if isinstance(getattr(answers, "dtype", None), pd.CategoricalDtype):
+        answers = pd.Categorical(answers)
+    else:
+        answers = np.asarray(answers)
+        answers = answers[:, 0] if answers.shape[1:] == (1,) else answers
     if answers.ndim != 1 or len(answers) != len(inputs):
         raise InputError(
             f"y must have one value for each of the {len(inputs):,} rows, and has the shape {answers.shape}."
@@ -131,3 +140,8 @@ def _of_arrays(inputs: Any, answers: Any) -> Raw:
     while name in frame.columns:
         name += "'"
     return Raw(table_of(frame.assign(**{name: answers})), name)
+
+
+def _check_dense(inputs: Any) -> None:
+    if hasattr(inputs, "toarray"):
+        raise InputError("A sparse matrix is no table. Use AutoMLClassifier or AutoMLRegressor, which take one.")

@@ -1,17 +1,33 @@
 """A table with uniquely named columns, whatever it was read from."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from automl.data.read.cells import text, without_bytes
 from automl.errors import InputError, did_you_mean, some
-from automl.spec.definition import FileForm
+from automl.spec.definition import FileForm, Reading
 
 MAX_COLUMNS = 5_000
 MAX_CELLS = 1_000_000_000
+PART_CELLS = 2_000_000  # of a file that is read in parts
+
+Found = TypeVar("Found")
+
+
+class Source(Protocol):
+    """The file that a table is one part of."""
+
+    @property
+    def first(self) -> "Table": ...
+
+    def first_finding(self, name: str, find: Callable[[pd.Series], Found | None]) -> Found | None:
+        """What `find` makes of the column, in the first part where it finds anything."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +38,24 @@ class Table:
     name: str
     form: FileForm | None = None
     notes: tuple[str, ...] = ()
-    is_known: bool = False  # whether this is the very file that a study was started with
+    reading: Reading = field(default_factory=Reading)
+    source: Source | None = None  # when the table is only a part of its file
 
     @property
     def separator(self) -> str:
         return self.form.separator if self.form else ","
+
+    def elsewhere(self, name: str, find: Callable[[pd.Series], Found | None]) -> Found | None:
+        """What the rest of the file shows about a column, for a part that leaves its spelling open."""
+        return self.source.first_finding(name, find) if self.source else None
+
+    def blank_rows(self) -> np.ndarray:
+        blank = np.arange(len(self.frame))
+        for name in self.frame:
+            blank = blank[(text(self.frame[name].iloc[blank]) == "").to_numpy()]
+            if not len(blank):
+                break
+        return np.isin(np.arange(len(self.frame)), blank)
 
     def find(self, wanted: str) -> str | None:
         """The column of that name. Spacing and letter case count only to tell two columns apart."""
@@ -50,7 +79,11 @@ class Table:
 def table_of(frame: pd.DataFrame, name: str = "The data") -> Table:
     check_size(name, len(frame), frame.shape[1])
     frame = frame.set_axis(column_names(name, [str(column) for column in frame.columns]), axis=1)
-    return Table(frame.reset_index(drop=True), name)
+    frame = frame.reset_index(drop=True)
+    for column, dtype in frame.dtypes.items():
+        if dtype.kind in "OS" and not isinstance(dtype, pd.StringDtype | pd.CategoricalDtype):
+            frame[column] = without_bytes(frame[column])
+    return Table(frame, name)
 
 
 def column_names(place: str, header: Sequence[str]) -> list[str]:
@@ -61,6 +94,11 @@ def column_names(place: str, header: Sequence[str]) -> list[str]:
             f"{place} has more than one column named {some(repeated)}. The first row must name each column once."
         )
     return names
+
+
+def words_of(name: str) -> list[str]:
+    """`customerID` and `Customer id` are both `customer`, `id`."""
+    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def _fold(name: str) -> str:

@@ -1,47 +1,46 @@
 """Draw test rows and folds that respect classes, groups and time."""
 
-from typing import NamedTuple
+import heapq
 
 import numpy as np
 import pandas as pd
 
 from automl.data.split.places import TRAIN_ONLY
+from automl.data.split.structure import Structure
 from automl.errors import InputError
 
 _SEED = 0  # not the study's seed: every seed faces the same rows, and none can draw an easier test
-_TIME_BLOCKS = 20
+_LEAST_HELD = 2  # groups, where there are enough, so that their score has an interval
 
 
-class Structure(NamedTuple):
-    """What a split must respect, with one value for each row."""
+class _Units:
+    """The groups, or the single rows. `order` has those that may be held out: shuffled, then by stratum and size."""
 
-    strata: np.ndarray  # class codes, or bands of a numeric target
-    groups: np.ndarray | None = None
-    times: np.ndarray | None = None
-
-    @property
-    def kept_whole(self) -> str:
-        if self.times is not None:
-            return "times"
-        return "rows" if self.groups is None else "groups"
-
-    def rows(self, keep: np.ndarray) -> "Structure":
-        return Structure(*(None if part is None else part[keep] for part in self))  # type: ignore[arg-type]
+    def __init__(self, structure: Structure, least: int) -> None:
+        strata = structure.strata
+        self.of_row = np.arange(len(strata)) if structure.groups is None else structure.groups
+        self.sizes = np.bincount(self.of_row)
+        # A group counts as its rarest class, and a class that only one has must be trained on.
+        by_rarity = np.argsort(np.bincount(strata)[strata], kind="stable")
+        rows = by_rarity if structure.has_classes else np.arange(len(strata))
+        own = strata[rows[np.unique(self.of_row[rows], return_index=True)[1]]]
+        shuffled = np.random.RandomState(_SEED).permutation(len(own))
+        self.order = shuffled[np.lexsort((-self.sizes[shuffled], own[shuffled]))]
+        if structure.has_classes:
+            spread = pd.Series(self.of_row).groupby(strata).nunique().reindex(own).to_numpy()
+            shared = self.order[spread[self.order] > 1]
+            self.order = shared if len(shared) >= least else self.order
 
 
 def hold_out(structure: Structure, fraction: float) -> np.ndarray:
-    """A mask of about `fraction` of the rows: the latest ones, whole groups, or a stratified sample."""
-    if structure.times is not None:
-        held = _latest(structure.times, structure.groups, fraction)
-    elif structure.groups is not None:
-        held = _group_positions(structure.groups) > 1 - fraction
+    """A mask of about `fraction` of the rows: the latest ones, or a stratified sample of whole groups."""
+    if structure.times is None:
+        held = _sampled(structure, fraction)
     else:
-        order = _stratified_order(structure.strata)
-        held = np.empty(len(order), bool)
-        held[order] = np.diff(np.floor(np.arange(len(order) + 1) * fraction + 1e-9)) > 0
-        held &= np.bincount(structure.strata)[structure.strata] > 1  # a class of one must be trained on
+        held = _latest(structure.times, structure.groups, fraction)
     if held.all() or not held.any():
-        raise InputError(f"There are too few different {structure.kept_whole} to set some aside. Give more data.")
+        cause = "groups" if structure.times is None else "times"
+        raise InputError(f"There are too few different {cause} to set some aside. Give more data.")
     return held
 
 
@@ -49,57 +48,35 @@ def assign_folds(structure: Structure, folds: int, fraction: float) -> np.ndarra
     """The fold in which each row validates. A single fold is a holdout of `fraction`."""
     if folds == 1:
         return np.where(hold_out(structure, fraction), 0, TRAIN_ONLY).astype(np.int8)
-    assigned = np.empty(len(structure.strata), np.int8)
-    if structure.groups is None:
-        assigned[_stratified_order(structure.strata)] = np.arange(len(assigned)) % folds
-        assigned[np.bincount(structure.strata)[structure.strata] == 1] = TRAIN_ONLY
-    else:
-        codes = pd.factorize(structure.groups)[0]
-        sizes, filled = np.bincount(codes), np.zeros(folds)
-        order = np.random.RandomState(_SEED).permutation(len(sizes))
-        fold_of = np.empty(len(sizes), np.int8)
-        for group in order[np.argsort(-sizes[order], kind="stable")]:
-            fold_of[group] = filled.argmin()
-            filled[fold_of[group]] += sizes[group]
-        assigned = fold_of[codes]
-    if len(np.unique(assigned[assigned >= 0])) < folds:
+    units = _Units(structure, folds)
+    if len(units.order) < folds:
         raise InputError(f"There are too few rows or groups for {folds} folds. Give more data, or set folds = 1.")
-    return assigned
+    fold_of, filled = np.full(len(units.sizes), TRAIN_ONLY, np.int8), [(0, fold) for fold in range(folds)]
+    for unit, size in zip(units.order.tolist(), units.sizes[units.order].tolist(), strict=True):
+        rows, fold_of[unit] = filled[0]  # the emptiest
+        heapq.heapreplace(filled, (rows + size, filled[0][1]))
+    return fold_of[units.of_row]
 
 
-def resampling_units(structure: Structure) -> np.ndarray | None:
-    """Codes of the rows that an interval must resample together: groups, or blocks of time."""
-    if structure.groups is not None:
-        return pd.factorize(structure.groups)[0]
-    if structure.times is None:
-        return None
-    edges = np.quantile(structure.times, np.linspace(0, 1, _TIME_BLOCKS + 1)[1:-1])
-    return pd.factorize(np.searchsorted(edges, structure.times))[0]
-
-
-def _stratified_order(strata: np.ndarray) -> np.ndarray:
-    shuffled = np.random.RandomState(_SEED).permutation(len(strata))
-    return shuffled[np.argsort(strata[shuffled], kind="stable")]
-
-
-def _group_positions(groups: np.ndarray) -> np.ndarray:
-    """For each row, where the middle of its group lies between 0 and 1 once the groups are shuffled."""
-    codes = pd.factorize(groups)[0]
-    sizes = np.bincount(codes)
-    order = np.random.RandomState(_SEED).permutation(len(sizes))
-    middles = np.empty(len(sizes))
-    middles[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(codes)
-    middles[order[0]], middles[order[-1]] = 0, 1  # both sides get a group, however uneven the sizes
-    return middles[codes]
+def _sampled(structure: Structure, fraction: float) -> np.ndarray:
+    """Every so-manyth unit. One that is larger than the whole share would be all that is held, so it stays."""
+    units = _Units(structure, 2)
+    fitting = units.order[units.sizes[units.order] <= fraction * len(units.of_row)]
+    order = fitting if len(fitting) >= 2 * _LEAST_HELD else units.order
+    if len(order) < 2:
+        return np.zeros(len(units.of_row), bool)
+    least = _LEAST_HELD if len(order) > 2 * _LEAST_HELD else 1
+    steps = np.arange(len(order) + 1) * max(fraction, least / len(order))
+    return np.isin(units.of_row, order[np.diff(np.floor(steps + 1e-9)) > 0])
 
 
 def _latest(times: np.ndarray, groups: np.ndarray | None, fraction: float) -> np.ndarray:
     """The rows after a cut that parts neither equal times nor a group."""
     order = np.argsort(times, kind="stable")
-    possible = np.diff(times[order]) > 0
+    possible = times[order][1:] > times[order][:-1]
     if groups is not None:
         positions = pd.Series(np.arange(len(order)))
-        ends = positions.groupby(pd.factorize(groups[order])[0]).transform("max").cummax()
+        ends = positions.groupby(groups[order]).transform("max").cummax()
         possible &= (ends == positions).to_numpy()[:-1]
     cuts = np.flatnonzero(possible) + 1
     if groups is not None and not (np.abs(cuts / len(order) - (1 - fraction)) < fraction * 0.75).any():

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from automl.spec.definition import SplitRule
+
 TRAIN_ONLY, TEST = -1, -2
 
 
@@ -26,10 +28,9 @@ class Split:
     def test_rows(self) -> np.ndarray:
         return np.flatnonzero(self.places == TEST)
 
-    @property
-    def fitting_rows(self) -> np.ndarray:
+    def fitting_rows(self, rule: SplitRule) -> np.ndarray:
         """Those that an encoding may learn from. Folds share one, and a holdout has no part in it."""
-        return self.training_rows if self.places.max() > 0 else np.flatnonzero(self.places == TRAIN_ONLY)
+        return self.training_rows if rule.folds > 1 else np.flatnonzero(self.places == TRAIN_ONLY)
 
     @property
     def folds(self) -> np.ndarray:
@@ -38,7 +39,8 @@ class Split:
 
     def without(self, rows: np.ndarray) -> "Split":
         keep, used = np.ones(len(self.places), bool), self.used.copy()
-        keep[rows] = used[np.flatnonzero(self.used)[rows]] = False
+        keep[rows] = False
+        used[self.used] = keep
         units = None if self.units is None else pd.factorize(self.units[keep[self.test_rows]])[0]
         return Split(used, self.places[keep], units)
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from automl.data.read import cells
 from automl.data.read.numbers import has_leading_zeros, number_share
-from automl.data.read.table import Table
+from automl.data.read.table import Table, words_of
 from automl.data.targets import numbers
 from automl.data.targets.answers import Answers, Reader
 from automl.errors import InputError, did_you_mean, some
@@ -13,7 +13,8 @@ from automl.spec.encoding import Target
 
 MAX_CLASSES = 2_000
 _RARE = 10
-_AFFIRMATIVE = ("1", "yes", "y", "true", "t", "positive", "pos")
+_AFFIRMATIVE = ("1", "yes", "y", "true", "t", "positive", "pos", "ja", "oui", "si", "sí")
+_NEGATIVE = ("0", "0.0", "n", "false", "negative", "neg", "none", "nein", "normal", "benign", "healthy", "absent")
 _LABEL_TYPES = {"boolean": "bool", "integer": "int", "floating": "float"}
 
 
@@ -26,7 +27,8 @@ def read(table: Table, name: str, target: Target, verbatim: bool) -> Answers:
         return found._replace(values=labels.astype(object))
     if share == 1 and not has_leading_zeros(written):
         written = _numeric_labels(written, target.classes)
-    label_type = _LABEL_TYPES.get(pd.api.types.infer_dtype(table.frame[name], skipna=True), "str")
+    typed = getattr(table.frame[name].dtype, "categories", table.frame[name])
+    label_type = _LABEL_TYPES.get(pd.api.types.infer_dtype(typed, skipna=True), "str")
     return Answers(written.to_numpy(object), (written != "").to_numpy(), target.replace(label_type=label_type))
 
 
@@ -55,7 +57,7 @@ def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
         positive = cut.above
     target = answers.target.replace(
         classes=classes,
-        positive=_guess_positive(counts) if positive is None else _named_positive(name, classes, positive),
+        positive=_guess_positive(name, counts) if positive is None else _named_positive(name, classes, positive),
         shares=tuple((counts / counts.sum()).tolist()),
     )
     notes = []
@@ -92,14 +94,26 @@ def _natural_order(label: str) -> tuple[float, str, str]:
     return (int(label) if is_whole else np.inf, label.casefold(), label)
 
 
-def _guess_positive(counts: pd.Series) -> int | None:
-    """Of two classes, the one that precision and recall speak of: a "yes", else the rarer."""
-    classes = list(counts.index)
-    if len(classes) != 2:
+def _guess_positive(name: str, counts: pd.Series) -> int | None:
+    """Of two classes, the one that precision and recall speak of. Where the words say nothing, the rarer."""
+    if len(counts) != 2:
         return None
-    affirmative = [index for index, label in enumerate(classes) if label.casefold() in _AFFIRMATIVE]
-    are_codes = all(label.isdecimal() for label in classes) and "0" not in classes  # 1 and 2 say nothing
-    return affirmative[0] if len(affirmative) == 1 and not are_codes else int(counts.argmin())
+    labels = [label.casefold() for label in counts.index]
+    if all(label.isdecimal() for label in labels) and "0" not in labels:  # 1 and 2 say nothing
+        return int(counts.argmin())
+    words = [words_of(label) for label in counts.index]
+    signs = [
+        [label in _AFFIRMATIVE for label in labels],
+        [not _denies(labels[own], words[own], words[1 - own]) for own in (0, 1)],
+        [bool(own) and set(own) <= set(words_of(name)) for own in words],
+    ]
+    return next((sign.index(True) for sign in signs if sum(sign) == 1), int(counts.argmin()))
+
+
+def _denies(label: str, words: list[str], other: list[str]) -> bool:
+    """Such as `Not Toxic`, `nontoxic` or `none`."""
+    is_prefixed = any("".join(words) == prefix + "".join(other) for prefix in ("no", "non", "not", "un"))
+    return label in _NEGATIVE or bool({"no", "non", "not"} & set(words)) or is_prefixed
 
 
 def _named_positive(name: str, classes: tuple[str, ...], wanted: str) -> int:

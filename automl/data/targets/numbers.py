@@ -17,7 +17,7 @@ def read(table: Table, name: str, target: Target, verbatim: bool = False) -> Ans
             f"({some(table.frame[name][found.unreadable].unique())}). Correct or empty them, or pass "
             "--task classification."
         )
-    return Answers(found.values, ~np.isnan(found.values), target.replace(decimal=found.decimal))
+    return Answers(found.values, ~np.isnan(found.values), target.replace(decimal=found.decimal or target.decimal))
 
 
 def check(answers: Answers) -> None:

@@ -17,7 +17,7 @@ ACCURACY = Metric(
     meaning="the share of predictions that are right",
     per_row=called_classes,
     total=lambda answers, called, target: float(np.mean(called == answers)),
-    is_share=True,
+    scale="rows",
 )
 BALANCED_ACCURACY = Metric(
     task="classification",

@@ -20,6 +20,7 @@ RMSE = Metric(
     meaning="the typical size of an error, with large errors counting more",
     per_row=_errors,
     total=lambda answers, errors, target: float(np.sqrt(np.mean(errors**2))),
+    scale="size",
 )
 MAE = Metric(
     task="regression",
@@ -27,6 +28,7 @@ MAE = Metric(
     meaning="the average size of an error",
     per_row=_errors,
     total=lambda answers, errors, target: float(np.mean(np.abs(errors))),
+    scale="size",
 )
 R2 = Metric(
     task="regression",
@@ -34,4 +36,5 @@ R2 = Metric(
     meaning="the share of the target's variation that is explained",
     per_row=_errors,
     total=_explained,
+    scale="one minus size",
 )

@@ -27,4 +27,4 @@ def _metric(meaning: str, recall_share: float, beta: float) -> Metric:
 F1 = _metric("a balance of precision and recall", recall_share=0.5, beta=1)
 # Alone, each of these would be perfect at a useless threshold.
 PRECISION = _metric("the share of the calls for a class that are right", recall_share=0, beta=0.5)
-RECALL = _metric("the share of a class that is found", recall_share=1, beta=2)
+RECALL = _metric("the share of a class that is found", recall_share=1, beta=2)._replace(judge="balanced_accuracy")

@@ -20,4 +20,5 @@ LOG_LOSS = Metric(
     meaning="how far the predicted probabilities are from what happened",
     per_row=_surprise,
     total=lambda answers, surprise, target: abs(float(np.mean(surprise))),
+    scale="size",
 )

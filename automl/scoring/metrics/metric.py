@@ -1,7 +1,7 @@
 """What a metric is made of."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,9 @@ class Metric(NamedTuple):
     per_row: Callable[[np.ndarray, np.ndarray, Target, float | None], np.ndarray]  # answers, predictions, threshold
     total: Callable[[np.ndarray, np.ndarray, Target], float]  # answers, per_row. NaN where it is undefined
     cut_quality: Callable[[Cuts], np.ndarray] | None = None  # where it depends on a threshold: higher is better
-    is_share: bool = False  # of rows, which has an exact interval
+    scale: Literal["rows", "share", "size", "one minus size"] = "share"  # "rows" is a share of the rows
+    least_rows: int = 0  # of at least two classes, below which it is not stated
+    judge: str | None = None  # the metric by which to compare it with guessing, if guessing is perfect in this one
 
     @property
     def direction(self) -> str:

@@ -27,4 +27,5 @@ ROC_AUC = Metric(
     meaning="the chance that a row of a class is ranked above a row outside it",
     per_row=lambda answers, probabilities, target, threshold: probabilities,
     total=_total,
+    least_rows=5,
 )

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from automl.data.read import delimited, records
-from automl.data.read.files import read_table
+from automl.data.read.formats import delimited, records
+from automl.data.read.formats.files import read_table
 from automl.data.read.table import MAX_COLUMNS
 from automl.errors import InputError
 from tests.support import customers, prepared

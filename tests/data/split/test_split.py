@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from automl.data.split import draw
 from automl.data.split.places import TRAIN_ONLY
+from automl.data.split.structure import Structure
 from automl.errors import InputError
 from tests.support import customers, prepared
 
@@ -20,16 +21,11 @@ def test_a_class_of_one_is_trained_on_and_reported():
     assert any("'Maybe'" in note for note in found.definition.notes)
 
 
-def test_rows_in_date_order_point_to_time():
-    assert "--time 'joined'" in prepared(FRAME.sort_values("joined"), target="churn").definition.notes[0]
-    assert not prepared(FRAME, target="churn").definition.notes
-
-
 @given(st.integers(0, 10**6), st.integers(12, 60))
 def test_no_group_is_on_two_sides_of_a_split(seed, count):
     random = np.random.default_rng(seed)
-    groups = random.integers(count, size=300)
-    structure = draw.Structure(random.integers(2, size=300), groups)
+    groups = pd.factorize(random.integers(count, size=300))[0]
+    structure = Structure(random.integers(2, size=300), groups)
     for sides in (draw.hold_out(structure, 0.2), draw.assign_folds(structure, 5, 0.2)):
         assert pd.Series(sides).groupby(groups).nunique().max() == 1
         assert len(set(sides)) > 1
@@ -38,7 +34,7 @@ def test_no_group_is_on_two_sides_of_a_split(seed, count):
 @given(st.integers(0, 10**6))
 def test_with_time_validation_follows_training_and_the_test_follows_both(seed):
     times = np.random.default_rng(seed).integers(30, size=200).astype(float)
-    structure = draw.Structure(np.zeros(200, int), times=times)
+    structure = Structure(np.zeros(200, int), times=times)
     test = draw.hold_out(structure, 0.2)
     folds = draw.assign_folds(structure.rows(~test), 1, 0.2)
     assert times[~test][folds < 0].max() < times[~test][folds == 0].min() <= times[~test].max() < times[test].min()
@@ -46,7 +42,7 @@ def test_with_time_validation_follows_training_and_the_test_follows_both(seed):
 
 def test_a_split_keeps_the_class_shares():
     strata = np.repeat([0, 1, 2], [700, 250, 50])
-    assert list(np.bincount(strata[draw.hold_out(draw.Structure(strata), 0.2)])) == [140, 50, 10]
+    assert list(np.bincount(strata[draw.hold_out(Structure(strata), 0.2)])) == [140, 50, 10]
 
 
 def test_test_data_may_not_share_groups_or_come_earlier():

@@ -1,17 +1,26 @@
 """From a grid of cells, as a text file or a sheet has it, to a table with named columns."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from automl.data.read.table import Table, column_names
 from automl.errors import InputError, counted
-from automl.spec.definition import FileForm
+from automl.spec.definition import FileForm, Reading
 
 HEAD_ROWS = 60
 
 Rows = Sequence[Sequence[str]]
+
+
+def known_form(path: Path, reading: Reading) -> tuple[FileForm | None, str]:
+    """The form that a study has stored for these very bytes, and their checksum."""
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    return next((form for form in reading.forms if form.checksum == checksum), None), checksum
 
 
 def guess_header(place: str, head: Rows) -> int:
@@ -26,16 +35,9 @@ def guess_header(place: str, head: Rows) -> int:
 
 
 def table_below(place: str, head: Rows, body: pd.DataFrame, form: FileForm, notes: Sequence[str]) -> Table:
-    """Name the columns after the header, and drop empty rows and empty unnamed columns."""
-    empty = body.index
-    for position in range(body.shape[1]):
-        empty = empty[(body.iloc[:, position][empty].str.strip() == "").to_numpy()]
-    if len(empty) == len(body):
-        raise InputError(f"{place} has a header and no rows. Give a table with rows.")
-    if len(empty):
-        body = body.drop(empty).reset_index(drop=True)
-
+    """Name the columns after the header, and drop those that are empty and have no name."""
     header = head[form.header]
+    body = body if body.shape[1] else pd.DataFrame(columns=range(len(header)), dtype="str")
     used = [i for i, name in enumerate(header) if name.strip() or (body.iloc[:, i].str.strip() != "").any()]
     frame = body.iloc[:, used].set_axis(column_names(place, [header[i] for i in used]), axis=1)
     if titles := sum(any(row) for row in head[: form.header]):

@@ -2,28 +2,27 @@
 
 import datetime
 import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
 import python_calamine
 
-from automl.data.read import grid
+from automl.data.read.formats import grid
 from automl.data.read.table import Table, check_size, check_unpacked
-from automl.spec.definition import FileForm
+from automl.spec.definition import FileForm, Reading
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_BYTES = 2**30  # after unpacking
 
 
-def check_bytes(path: Path) -> None:
+def read(path: Path, encoding: str | None, reading: Reading) -> Table:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_unpacked(path.name, sum(member.file_size for member in archive.infolist()), MAX_BYTES)
-
-
-def read(path: Path, checksum: str, form: FileForm | None, encoding: str | None) -> Table:
+    form, checksum = grid.known_form(path, reading)
     book = python_calamine.CalamineWorkbook.from_path(path)
-    names = [form.sheet] if form and form.sheet else book.sheet_names
+    names = [form.sheet] if form and form.sheet else _sheet_names(book, reading)
     sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     notes = [f"{path.name}: read the largest sheet, {sheet.name!r}."] if len(sheets) > 1 else []
@@ -33,6 +32,17 @@ def read(path: Path, checksum: str, form: FileForm | None, encoding: str | None)
     head = rows[: grid.HEAD_ROWS]
     form = form or FileForm(checksum=checksum, sheet=sheet.name, header=grid.guess_header(path.name, head))
     return grid.table_below(path.name, head, pd.DataFrame(rows[form.header + 1 :], dtype="str"), form, notes)
+
+
+def parts(path: Path, encoding: str | None) -> Callable[[], Iterator[Table]]:
+    """A sheet can only be read whole."""
+    table = read(path, encoding, Reading())
+    return lambda: iter([table])
+
+
+def _sheet_names(book: python_calamine.CalamineWorkbook, reading: Reading) -> list[str]:
+    shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == python_calamine.SheetVisibleEnum.Visible]
+    return shown if shown and reading.skips_hidden_sheets else book.sheet_names
 
 
 def _cell_text(cell: object) -> str:

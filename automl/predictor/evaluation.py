@@ -1,0 +1,85 @@
+"""Score a model on labelled input, as its study would."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from automl.data.columns.survey import Survey
+from automl.data.copies import Key, copy_codes
+from automl.data.footers import footer_rows
+from automl.data.inputs.kind import NewInput
+from automl.data.seen import Seen
+from automl.data.split.structure import Structure, group_codes, merged, read_times
+from automl.data.targets import encode_answers, read_answers
+from automl.data.targets.answers import Answers
+from automl.errors import InputError, some
+from automl.spec.definition import Provenance
+from automl.spec.encoding import Target
+from automl.spec.notes import quoting
+
+_SEEN_SHARE = 0.02
+
+
+class OwnData(NamedTuple):
+    """What a study knows of the rows that its model learned from."""
+
+    seen: Seen | None
+    is_its_file: Callable[[object, NewInput], bool]
+
+
+def labelled(inputs: NewInput, target: Target, on_note: Callable[[str], None]) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the readable rows have an answer, and those answers, encoded."""
+    answers = _answers(inputs, target).rows(inputs.encoded.readable)
+    present = answers.present
+    if not present.any():
+        raise InputError(f"{inputs.table.name} has no answers. Give a target column, or a folder for each class.")
+    if not present.all():
+        on_note(f"Left out {(~present).sum():,} rows that have no {target.name!r} or hold totals.")
+    codes = encode_answers(target, answers.rows(present))
+    unseen = ~target.knows(codes)
+    if unseen.any():
+        finding = f"{unseen.sum():,} rows have classes that the model never saw"
+        labels = some(pd.unique(answers.values[present][unseen]))
+        if unseen.mean() > 0.5:
+            raise InputError(f"{finding} ({labels}). It knows {some(target.classes, 8)}: write the labels as those.")
+        on_note(quoting(finding, labels, ", and count as errors."))
+    return present, codes
+
+
+def units_of(
+    inputs: NewInput, present: np.ndarray, keys: list[Key], provenance: Provenance, on_note: Callable[[str], None]
+) -> np.ndarray | None:
+    """By the study's group and time, and by copies."""
+    table = inputs.table.rows(np.flatnonzero(inputs.encoded.readable)[present])
+    group, time = (table.find(name) if name else None for name in (provenance.group, provenance.time))
+    for wanted, found in ((provenance.group, group), (provenance.time, time)):
+        if wanted and not found:
+            on_note(f"{table.name} has no column {wanted!r}, by which the study was split. The interval may be narrow.")
+    groups = merged(group_codes(table, group) if group else None, copy_codes(keys))
+    times = read_times(Survey(table), time) if time else None
+    return Structure(np.zeros(len(table.frame), int), groups, times).units()
+
+
+def flattery(given: object, inputs: NewInput, keys: list[Key], provenance: Provenance, own: OwnData | None) -> str:
+    """A warning if the model has learned from these rows, or may have."""
+    if own is None:
+        if not provenance.is_refitted:
+            return ""
+        return "This model was trained again on all its rows. On any of them, test rows too, the score flatters it."
+    share = own.seen.share_of(keys) if own.seen else 0.0
+    if share > _SEEN_SHARE:
+        return f"About {share:.0%} of these rows are the study's own training data, so this score flatters the model."
+    if own.is_its_file(given, inputs):
+        return "This is the study's own training data, so this score flatters the model."
+    return ""
+
+
+def _answers(inputs: NewInput, target: Target) -> Answers:
+    if inputs.folder_labels is not None and target.classes:
+        labels = np.array(inputs.folder_labels, object)
+        return Answers(labels, labels != "", target)
+    name = inputs.table.column(target.name, "Scoring needs the answers.")
+    answers = read_answers(inputs.table, name, target)
+    return answers._replace(present=answers.present & ~footer_rows(inputs.table, name, answers))

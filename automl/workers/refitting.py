@@ -1,0 +1,79 @@
+"""The end of a run that was split by time: score the final model, then train its members again on all rows."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from multiprocessing.connection import wait
+from typing import Any
+
+from automl.data.dataset import AllRows
+from automl.errors import AutoMLError
+from automl.final.finish import next_result
+from automl.final.retrain import RefitBudget, refitted_member, stored_refits
+from automl.spec.result import Refit, Result
+from automl.store.study import StoredStudy
+from automl.workers.child import Child, Killed
+from automl.workers.machine import Slot, usable_cores
+from automl.workers.order import Order
+
+_KILLS = 4  # of one piece of work, before it is given up
+
+Work = Callable[[StoredStudy], Any]
+
+
+def finish_and_refit(order: Order, all_rows: AllRows, slots: list[Slot], told_to_stop: Callable[[], bool]) -> None:
+    """Every step that uses TensorFlow is a child's, so that the next can still be forked."""
+    job, rows = order.job, all_rows.dataset
+    refit = Refit(encoding=all_rows.encoding, target=rows.target, rows=len(rows.answers))
+
+    def choose(study: StoredStudy) -> tuple[Result | None, dict[int, bytes]]:
+        ready = stored_refits(study, refit)
+        seconds = max(job.seconds_left(), -order.refit_seconds / 2) + order.refit_seconds
+        budget = RefitBudget(study, refit.rows / job.data.rows_per_epoch, seconds, len(slots), set(ready))
+        result = next_result(study, job.data, order.test, budget.fits if math.isfinite(seconds) else None, refits=True)
+        if result and not ready:  # an earlier model that has learned from all rows is better than this one half done
+            study.save_result(result)
+        return result, ready
+
+    while True:
+        result, ready = _run_all(order, {0: choose}, [Slot(usable_cores(), slots[0].gpu)], lambda: False)[0]
+        if result is None:
+            return
+        numbers = [member.trial for member in result.blend.members]
+        train = functools.partial(refitted_member, data=rows, code=job.code)
+        work = {number: functools.partial(train, number=number) for number in numbers if number not in ready}
+        models = {**ready, **_run_all(order, work, slots, told_to_stop)}
+        if not models.keys() >= set(numbers):
+            return
+        with job.opened() as study:
+            if study.save_result(result.replace(refit=refit), {number: models[number] for number in numbers}):
+                return
+
+
+def _run_all(
+    order: Order, work: Mapping[int, Work], slots: list[Slot], told_to_stop: Callable[[], bool]
+) -> dict[int, Any]:
+    """The outcome of each piece that was done before the stop."""
+    waiting, free, kills = list(work), list(slots), dict.fromkeys(work, 0)
+    running: dict[int, tuple[Child, Slot]] = {}
+    outcomes = {}
+    try:
+        while (waiting or running) and not told_to_stop():
+            while waiting and free:
+                key, slot = waiting.pop(0), free.pop()
+                running[key] = Child(order.job, work[key], *slot), slot
+            ended = wait([child.pipe for child, _ in running.values()], 0.1)
+            for key in [key for key, (child, _) in running.items() if child.pipe in ended]:
+                child, slot = running.pop(key)
+                free.append(slot)
+                try:
+                    outcomes[key] = child.outcome()
+                except Killed:
+                    kills[key] += 1
+                    waiting.append(key)
+            if max(kills.values()) >= _KILLS:
+                raise AutoMLError("Training on all rows keeps being killed, most likely for lack of memory.")
+    finally:
+        for child, _ in running.values():
+            child.end()
+    return outcomes
