@@ -17,6 +17,7 @@ from automl import api
 from automl.data.read.raw import frame_of
 from automl.data.read.table import table_of
 from automl.data.split.choose import MIN_ROWS
+from automl.errors import InputError
 
 # Whoever calls `fit` scores on rows of their own, so the study keeps back as few as it can.
 _TEST_FRACTION = 0.05
@@ -68,10 +69,12 @@ class _Search(BaseEstimator):
         is_frame = isinstance(inputs, pd.DataFrame)
         if not is_frame:
             checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False, "allow_nd": True}
-            inputs = validate_data(self, inputs, reset=reset, ensure_min_samples=MIN_ROWS if reset else 1, **checks)
+            inputs = validate_data(self, inputs, reset=reset, **checks)
         elif reset:  # the predictor matches a frame's columns by name
             validate_data(self, inputs, reset=True, skip_check_array=True)
         if reset:
+            if inputs.shape[0] < MIN_ROWS:
+                raise InputError(f"X has n_samples={inputs.shape[0]}, and a search needs {MIN_ROWS}. Give more.")
             self.reducer_ = _reducer(inputs, self.seed)
         if self.reducer_ is not None:
             return self.reducer_.transform(inputs)

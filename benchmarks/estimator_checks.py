@@ -3,13 +3,31 @@
 import argparse
 import collections
 
+import numpy as np
 from sklearn.utils.estimator_checks import check_estimator
 
 import automl
+from automl.data.split.choose import MIN_ROWS
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("estimator", choices=["AutoMLClassifier", "AutoMLRegressor"])
-estimator = getattr(automl, parser.parse_args().estimator)(timeout=None, trials=1, workers=1, options={"folds": 1})
+
+class Repeating:
+    """Some checks fit on fewer rows than a search takes. With each row repeated, what they are about is checked too."""
+
+    def fit(self, X, y):
+        try:
+            return super().fit(X, y)
+        except automl.InputError as error:
+            if "n_samples" not in str(error) or len(np.asarray(X)) == 1:
+                raise
+            return super().fit(np.repeat(np.asarray(X), MIN_ROWS, axis=0), np.repeat(np.asarray(y), MIN_ROWS, axis=0))
+
+
+class Classifier(Repeating, automl.AutoMLClassifier):
+    pass
+
+
+class Regressor(Repeating, automl.AutoMLRegressor):
+    pass
 
 
 def show(check_name, status, exception, **_):
@@ -17,5 +35,10 @@ def show(check_name, status, exception, **_):
         print(f"{check_name}: {status}. {' '.join(str(exception).split())[:300]}", flush=True)
 
 
-results = check_estimator(estimator, on_fail=None, on_skip=None, callback=show)
-print(dict(collections.Counter(result["status"] for result in results)))
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", choices=["classifier", "regressor"])
+    kind = Classifier if parser.parse_args().task == "classifier" else Regressor
+    estimator = kind(timeout=None, trials=1, workers=1, options={"folds": 1})
+    results = check_estimator(estimator, on_fail=None, on_skip=None, callback=show)
+    print(dict(collections.Counter(result["status"] for result in results)))

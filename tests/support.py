@@ -203,10 +203,10 @@ class Postgres:
         command = [ROOT / "storage/postgres.sh", action, self.folder]
         subprocess.run(command, check=True, env=os.environ | {"PORT": str(self.port)}, stdout=subprocess.DEVNULL)
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{self.url.rpartition('/')[0]}/{name}"
 
     def remove(self):
@@ -215,9 +215,9 @@ class Postgres:
 
 
 @contextlib.contextmanager
-def serving(folder):
+def serving(folder, handler=None):
     """The URL of a loopback web server for the folder."""
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    handler = handler or functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"

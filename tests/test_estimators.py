@@ -1,5 +1,10 @@
 """The scikit-learn estimators."""
 
+import pickle
+
+import numpy as np
+import scipy.sparse
+from sklearn.datasets import make_regression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -16,3 +21,14 @@ def test_the_estimators_work_in_scikit_learn():
     assert classifier.predict(rows).dtype == bool
     assert classifier.score(rows, rows.churn == "Yes") > 0.8
     assert classifier.predict_proba(rows).shape == (300, 2)
+
+
+def test_an_exact_linear_target_and_a_wide_sparse_matrix_are_fitted():
+    options = {"trials": 1, "timeout": None, "options": {"folds": 1}}
+    X, y = make_regression(300, 5, random_state=0)
+    assert automl.AutoMLRegressor(**options).fit(X, y).score(X, y) > 0.9
+
+    rows = np.arange(200)
+    words = scipy.sparse.csr_array((np.ones(200), (rows, rows % 10 * 5000)), shape=(200, 50_000))
+    classifier = pickle.loads(pickle.dumps(automl.AutoMLClassifier(**options).fit(words, rows % 10 < 5)))
+    assert classifier.score(words, rows % 10 < 5) > 0.9

@@ -78,9 +78,9 @@ def _is_renamed(codes: np.ndarray, answers: np.ndarray) -> bool:
     """Each of the two tells the other. One value more than the target has is allowed, for blanks."""
     if not answers.max() <= codes.max() <= answers.max() + 1 or codes.max() > len(codes) / 5:
         return False
-    pairs = pd.DataFrame({"code": codes, "answer": answers}).value_counts()
-    wrong = len(codes) - pairs.groupby(level="answer").max().sum()
-    mixed = len(codes) - pairs.groupby(level="code").max().sum()
+    pairs = np.zeros((codes.max() + 1, answers.max() + 1), np.int32)
+    np.add.at(pairs, (codes, answers), 1)
+    wrong, mixed = len(codes) - pairs.max(axis=0).sum(), len(codes) - pairs.max(axis=1).sum()
     allowed = _RENAMED * (len(codes) - np.bincount(answers).max())
     return bool(max(mixed, wrong) <= allowed + _blanks(codes, answers))
 

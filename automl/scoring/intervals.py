@@ -83,7 +83,9 @@ def _reach(left_out: np.ndarray) -> float:
     squares = (left_out - left_out.mean()) ** 2
     if not squares.any():
         return 0.0
-    freedom = np.clip(2 * squares.sum() ** 2 / max(((squares - squares.mean()) ** 2).sum(), 1e-300), 1, count - 1)
+    unevenness = ((squares - squares.mean()) ** 2).sum() / squares.sum() ** 2
+    # Errors are skewed, and a handful of blocks seldom shows how far, so they count half.
+    freedom = max(1, min(2 / max(unevenness, 1e-12), (count - 1) / 2))
     student = np.interp(-1 / freedom, [-1 / known for known in _STUDENT], list(_STUDENT.values()))
     return float(student * np.sqrt((count - 1) / count * squares.sum()))
 

@@ -3,6 +3,7 @@
 import io
 import os
 import pty
+import shutil
 import subprocess
 import sys
 
@@ -34,7 +35,7 @@ def test_a_run_spends_exactly_its_trials_prunes_and_reports(folder):
     results, progress = (folder / "first.txt").read_text().split("\0")
     assert all(words in results for words in ("Best trials", "95% interval", "automl dashboard"))
     assert f"{folder}/storage/automl.db" in progress
-    assert len(progress.splitlines()) == 5 + 20, "a line for each trial, and no library's noise"
+    assert len(progress.splitlines()) == 6 + 20, "a line for each trial, and no library's noise"
 
 
 def test_a_finished_study_trains_nothing_and_can_be_extended_under_another_name(folder):
@@ -125,3 +126,17 @@ def test_users_text_stays_text():
     for cell in ("-1", "+1.5e3", "-", "+", "-1,5", "a=b", -2.0):
         assert defused(cell) == cell
     assert plain("a\x1b[2Jb") == "a\\x1b[2Jb"
+
+
+def test_the_database_file_alone_holds_the_study_and_its_copy(folder, tmp_path):
+    run(folder, "copy", "--study", "small", "--to", f"sqlite:///{tmp_path}/copy.db")
+    assert not list(tmp_path.glob("*-wal"))
+    shutil.copy(folder / "storage/automl.db", "alone.db")
+    for name in ("copy.db", "alone.db"):
+        assert shown(tmp_path, "small", "--storage", f"sqlite:///{name}") == shown(folder, "small")
+
+
+@pytest.mark.parametrize("words", ["list URL", "URL", "show --study URL", "predict URL --model m", "list --storge=URL"])
+def test_a_misplaced_url_shows_no_password(words, tmp_path):
+    ended = run(tmp_path, *words.replace("URL", "postgresql://me:hunter2@127.0.0.1:1/db").split(), status=2)
+    assert "hunter2" not in ended.stderr != ""

@@ -27,7 +27,7 @@ def test_a_renamed_target_is_refused(names):
 
 
 def test_a_very_strong_column_gets_a_note():
-    reason = np.where(FRAME.churn == "Yes", np.resize(["price", "moved", "other"], len(FRAME)), "")
+    reason = np.where(FRAME.churn == "Yes", np.resize(["price", "moved", "other"], len(FRAME)), "none given")
     assert "'reason' alone" in prepared(FRAME.assign(reason=reason), target="churn").definition.notes[0]
 
 
@@ -37,4 +37,21 @@ def test_real_tables_are_understood(real_data):
         prepared(tables / "bike_hour.csv", target="cnt")
     assert "instant" in prepared(tables / "bike_hour.csv", target="cnt", drop=["casual"]).definition.dropped
     assert prepared(tables / "penguins.csv", target="species").definition.target.outputs == 3
-    assert 0.24 < prepared(tables / "winequalityN.csv", target="quality").test.repeated.mean() < 0.32
+    assert 0.24 < prepared(tables / "winequalityN.csv", target="quality", split="random").test.repeated.mean() < 0.32
+
+
+@pytest.mark.parametrize(("share", "none"), [(1, None), (0.4, None), (1, "9999-12-31")])
+def test_a_column_that_only_one_class_fills_is_refused(share, none):
+    filled = (FRAME.churn == "Yes") & (np.random.default_rng(0).random(len(FRAME)) < share)
+    frame = FRAME.assign(ended=FRAME.joined.astype("str").where(filled, none))
+    with pytest.raises(InputError, match=r"'ended' is blank or filled.*--allow ended"):
+        prepared(frame, target="churn")
+    assert "ended" in kinds(prepared(frame, target="churn", allow=["ended"]))
+
+
+def test_blanks_that_tell_whether_an_amount_is_zero_are_refused_and_mere_hints_are_not():
+    rows = customers().drop(columns="churn")
+    with pytest.raises(InputError, match="blank or filled"):
+        prepared(rows.assign(card=rows.fee.fillna(1).where(rows.spend > 0)), target="spend")
+    is_blank = np.random.default_rng(0).random(len(FRAME)) < np.where(FRAME.churn == "Yes", 0.7, 0.2)
+    assert "hint" in kinds(prepared(FRAME.assign(hint=FRAME.months.mask(is_blank)), target="churn"))

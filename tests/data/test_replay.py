@@ -71,3 +71,12 @@ def test_a_file_may_gain_or_lose_its_totals(before, after):
 def test_other_data_is_refused_with_the_difference(rows, finding):
     with pytest.raises(OtherData, match=finding):
         replayed(prepared(ROWS, target="churn"), rows)
+
+
+def test_test_data_in_another_spelling_is_replayed_as_it_was_first_read():
+    rows = ROWS.drop(columns="stock").assign(churn=ROWS.index % 3)
+    rows[:150].to_csv("t.csv", index=False)
+    rows[150:].assign(churn=rows.churn.astype("str").replace("2", "2.0")).to_csv("u.csv", sep=";", decimal=",")
+    first = prepared("t.csv", "u.csv", target="churn")
+    given = [read_raw(name, reading=first.definition.reading)[0] for name in ("t.csv", "u.csv")]
+    assert_same(replay(find_examples(given, first.definition.target), first.definition, first.split), first)

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -97,3 +98,20 @@ def test_a_read_only_postgres_database_is_shown(postgres, tmp_path):
     database.write("", lambda connection: connection.execute(schema.version.update().values(version=1)))
     read_only = {"PGOPTIONS": "-c default_transaction_read_only=on"}
     assert "Test log_loss" in run(tmp_path, "show", "--study", "study", "--storage", storage, env=read_only).stdout
+
+
+def test_quoted_cells_are_taken_out_of_the_notes():
+    with contextlib.closing(sqlite3.connect(shutil.copy(ROOT / "tests/fixtures/1/images/studies.db", "s.db"))) as file:
+        assert "3.png" in file.execute("SELECT definition FROM automl_studies").fetchone()[0]
+    with opened("study", "sqlite:///s.db") as study:
+        assert "Skipped 1 image that cannot be read." in study.definition.data.notes
+        study.save_last_run(study.last_run())
+    assert b"3.png" not in Path("s.db").read_bytes()
+
+
+def test_a_read_only_copy_with_its_log_and_no_index_is_shown(tmp_path):
+    with contextlib.closing(sqlite3.connect(shutil.copy(ROOT / "tests/fixtures/1/group/studies.db", "s.db"))) as file:
+        file.executescript("UPDATE automl_studies SET name = 'later'; UPDATE studies SET study_name = 'later'")
+        subprocess.run("mkdir copy && cp s.db s.db-wal copy && chmod -R a-w copy", shell=True, check=True)
+    words = ("show", "--study", "later", "--storage", "sqlite:///copy/s.db")
+    assert "Test log_loss" in run(tmp_path, *words, command=UNPRIVILEGED).stdout

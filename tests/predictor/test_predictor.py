@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -63,3 +64,26 @@ def test_a_target_that_is_never_negative_gets_no_negative_prediction(tmp_path):
     assert found.predict(rows).min() == 0
     found.report(tmp_path / "report.html")
     assert "Residuals" in (tmp_path / "report.html").read_text()
+
+
+def test_standard_input_is_predicted_and_a_blank_row_keeps_its_place(churn_folder, churn_study):
+    header, *lines = (churn_folder / "next.csv").read_text().splitlines()
+    text = "\n".join([header, lines[0], ",,,,,", *lines[1:3]])
+    found = pd.read_csv(io.StringIO(run(churn_folder, "predict", "--study", NAME, "-", typed=text).stdout))
+    assert list(found.prediction.isna()) == [False, True, False, False]
+    np.testing.assert_allclose(found.dropna().iloc[:, 1:], churn_study.predict_proba(table(120, 1)[:3]), atol=1e-6)
+    Path("new.csv").write_text(text)
+    assert [label is None for label in churn_study.predict("new.csv")] == [False, True, False, False]
+
+
+def test_a_full_disk_during_an_export_gets_a_message_and_spoils_nothing(churn_folder, churn_study, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16k", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("cannot mount a small disk")
+    try:
+        with pytest.raises(automl.AutoMLError, match="No space left"):
+            churn_study.export(disk / "model")
+        assert not list(disk.iterdir())
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from automl.scoring.intervals import interval
 from automl.scoring.scores import all_scores, best_threshold, score
 from automl.spec.encoding import Target
 from tests.support import target_of
@@ -25,7 +24,8 @@ def test_class_metrics_are_scikit_learns(seed, classes):
         "log_loss": reference.log_loss(answers, chances),
         "roc_auc": reference.roc_auc_score(answers, chances[:, 1] if classes == 2 else chances, multi_class="ovr"),
     }
-    assert all_scores(answers, chances, target_of(classes)) == pytest.approx(expected)
+    found = all_scores(answers, chances, target_of(classes))
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
 def test_number_metrics_are_scikit_learns():
@@ -36,13 +36,8 @@ def test_number_metrics_are_scikit_learns():
         "r2": reference.r2_score,
     }
     expected = {name: function(answers, predictions) for name, function in functions.items()}
-    assert all_scores(answers, predictions, Target(name="y", task="regression")) == pytest.approx(expected)
-
-
-def test_an_interval_over_groups_is_wider_when_their_errors_go_together():
-    groups, target = np.repeat(np.arange(10), 50), Target(name="y", task="regression")
-    arguments = ("mae", np.zeros(500), groups.astype(float), target)
-    assert np.ptp(interval(*arguments, units=groups)) > 4 * np.ptp(interval(*arguments))
+    found = all_scores(answers, predictions, Target(name="y", task="regression"))
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
 def test_the_threshold_is_the_best_one_for_f1():

@@ -43,3 +43,12 @@ def test_an_older_result_never_replaces_a_newer_one(storage):
     study.save_result(result_of(1, 2))
     study.save_result(result_of(0, 1))
     assert study.result() == result_of(1, 2)
+
+
+def test_an_upload_belongs_to_its_study(storage):
+    first, second = (create(storage, name) for name in "ab")
+    own, other = (artifacts.ArtifactStore(study.database, study.key) for study in (first, second))
+    own.write("same id", io.BytesIO(b"first"))
+    other.write("same id", io.BytesIO(b"second"))
+    other.remove("same id")
+    assert own.open_reader("same id").read() == b"first"

@@ -81,3 +81,13 @@ def test_a_failure_in_the_middle_of_finishing_stores_nothing(storage):
     with pytest.raises(TypeError):
         lease.finish(TrialState.COMPLETE, 1.0, Record(), Model(1.0, 1, b"model", None))
     assert (study.trials()[0].state, study.kept_models()) == (TrialState.RUNNING, [])
+
+
+def test_a_trial_that_a_user_asked_for_is_not_waited_for_and_ours_is_taken_back(storage):
+    presence = Presence(study := create(storage))
+    interrupted = claim(presence, 2, proposal(1))
+    interrupted.save_checkpoint(b"halfway")
+    interrupted.release()
+    assert [study.optuna_study().ask().number for _ in range(2)] == [0, 1]
+    assert claim(presence, 2).checkpoint() == b"halfway"
+    assert claim(presence, 2, proposal(2), 2).trial.number == 2

@@ -1,15 +1,21 @@
 """A study from its request to its score."""
 
+import time
 from pathlib import Path
 
 import numpy as np
 import optuna
 import pandas as pd
 import pytest
+from optuna.distributions import IntDistribution
 
 import automl
+from automl.data.published import sources
+from automl.data.read.cache import cached
+from automl.data.read.raw import read_raw
 from automl.data.split.places import Split
-from automl.scoring.intervals import interval
+from automl.scoring.evaluation import evaluate
+from automl.study import run as run_module
 from tests.support import customers, has_checkpoint, opened, run, shown
 
 TINY = {"depth": 1, "width": 8, "epochs": 4}
@@ -74,5 +80,41 @@ def test_a_group_reaches_the_split_and_the_interval(tmp_path):
 
     predictor, rows = automl.open_study("s").predictor, split.test_rows
     predictions = predictor.predict(pd.DataFrame({"size": size[rows]}))
-    by_row = interval("rmse", sales[rows], predictions, predictor.target)
-    assert np.ptp(shown(tmp_path, "s")["test"]["interval"]) > 2.5 * np.ptp(by_row)
+    by_row = evaluate("rmse", sales[rows], predictions, predictor.target, None).interval
+    stated = shown(tmp_path, "s")["test"]["interval"]
+    assert np.ptp(stated) > 2.5 * np.ptp(by_row)
+    assert automl.load(automl.open_study("s").export("model")).evaluate(pd.read_csv("t.csv").iloc[rows]).interval == (
+        pytest.approx(stated, rel=1e-4)
+    )
+
+
+def test_trials_that_come_through_optuna_neither_stop_a_run_nor_pass_unnoticed():
+    options = {"data": customers(200), "target": "churn", "folds": 2, "space": {"depth": 1, "epochs": 3}}
+    study = automl.optimize("s", trials=1, **options).study
+    study.ask()
+    study.add_trial(optuna.trial.create_trial(value=0.0, params={"x": 1}, distributions={"x": IntDistribution(0, 5)}))
+    for params in ({"widht_0": 20}, {"width_0": "wide"}, {"width": 33}):
+        study.enqueue_trial(params)
+    with pytest.raises(automl.InputError, match=r"Did you mean 'width'.*whole number"):
+        automl.optimize("s", trials=12, **options)
+    found = automl.optimize("s", trials=12, **options)
+    assert found.study.trials[5].params["width_0"] == 33
+    assert (found.summary()["trials"]["failed"], found.summary()["trials"]["running"]) == (2, 1)
+    assert found.summary()["best_trial"]["value"] > 0
+    found.report("report.html", options["data"])
+
+
+def test_filling_the_cache_does_not_count_toward_the_timeout(monkeypatch):
+    def slow(local, reading):
+        cached("slow", 0, lambda folder: time.sleep(1))
+        return read_raw(customers())
+
+    monkeypatch.setitem(sources.SOURCES, "penguins", slow)
+    monkeypatch.setattr(run_module, "_spend", lambda *arguments: starts.append(arguments[4]))
+    starts, before = [], time.time()
+    automl.optimize("s", source="penguins", target="churn")
+    assert starts[0] >= before + 1
+
+
+def test_a_timeout_that_is_too_short_to_start_says_so(tmp_path):
+    assert "Give more" in run(tmp_path, "optimize", "--study", "digits", "--timeout", 0.5, status=1).stderr

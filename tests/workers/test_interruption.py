@@ -140,3 +140,28 @@ def test_a_dask_cluster_loses_nothing_when_a_worker_is_killed(tmp_path, postgres
         assert postgres.password not in "".join(each.output() for each in (scheduler, first, second, process))
     assert_whole("long", storage, 3)
     assert automl.open_study("long", storage).summary()["test"]["rows"] == 400
+
+
+ADAPTIVE = """
+import sys, time, distributed
+if __name__ == "__main__":
+    options = {"host": "127.0.0.1", "scheduler_port": int(sys.argv[1]), "dashboard_address": None}
+    always_grown = "import automl.workers.worker as worker; worker.MAX_GROWTH = -1"
+    with distributed.LocalCluster(n_workers=0, threads_per_worker=1, preload=always_grown, **options) as cluster:
+        cluster.adapt(minimum=0, maximum=1)
+        print("ready", flush=True)
+        time.sleep(400)
+"""
+
+
+def test_an_adaptive_cluster_starts_a_worker_and_replaces_it_when_its_memory_has_grown(tmp_path, postgres):
+    storage, port = postgres.new_database(), free_port()
+    (study_in(tmp_path, 30) / "cluster.py").write_text(ADAPTIVE)
+    words = ("optimize", "--study", "long.toml", "--trials", 2, "--cluster", f"tcp://127.0.0.1:{port}")
+    with started(tmp_path, "cluster.py", port, command=[sys.executable]) as cluster:
+        wait_for(lambda: "ready" in cluster.output())
+        with started(tmp_path, *words, "--storage", storage) as process:
+            (first,) = wait_for(lambda: busy_pids(storage))
+            assert wait_for(lambda: set(busy_pids(storage)) - {first})
+            assert process.wait(200) == 0, process.output()
+    assert_whole("long", storage, 2)

@@ -32,7 +32,7 @@ def detect(sample: Sample) -> bool:
         return True
     if sample.holds_numbers or "date" not in sample.name.casefold():
         return False
-    return bool(sample.written.str.fullmatch(f"({_SERIAL})?").all() and (sample.written != "").any())
+    return any(sample.written) and all(re.fullmatch(f"({_SERIAL})?", cell) for cell in sample.written)
 
 
 def read(table: Table, name: str, column: Column) -> Read:

@@ -30,7 +30,7 @@ def detect(sample: Sample) -> bool:
     """A bare `5m` or `3D` could be metres or a seat, so some cell must be longer."""
     if sample.dtype.kind == "m":
         return True
-    return sample.is_spelled_like(_SPAN) and bool(sample.written.str.contains(r":|[a-z]{2}|[a-zA-Z] ?\d").any())
+    return sample.is_spelled_like(_SPAN) and any(re.search(r":|[a-z]{2}|[a-zA-Z] ?\d", cell) for cell in sample.written)
 
 
 def read(table: Table, name: str, column: Column) -> Read:

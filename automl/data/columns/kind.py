@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from automl.data.read import cells
 from automl.data.read.numbers import has_leading_zeros, number_share
@@ -35,31 +37,19 @@ class Sample:
         return pd.api.types.is_numeric_dtype(self.dtype) and not pd.api.types.is_bool_dtype(self.dtype)
 
     @cached_property
-    def written(self) -> pd.Series:
-        """A few thousand of its cells, as text."""
-        spread = cells.text(self._column.iloc[self._rows[:: max(1, len(self._rows) // _SAMPLE)]])
-        if (spread == "").mean() <= 0.9:
-            return spread
-        return self._all[self._all != ""][:_SAMPLE]
-
-    @cached_property
-    def _values(self) -> list[str]:
-        return [cell for cell in self.written.tolist() if cell.lower() not in cells.NOT_A_VALUE]
+    def written(self) -> list[str]:
+        """A few thousand of its cells."""
+        return self._spread.to_pylist()
 
     def is_spelled_like(self, pattern: re.Pattern[str]) -> bool:
         """Whether nearly all of its filled cells are. For most columns, a glance shows that they are not."""
-        if self.holds_numbers:
+        if self.holds_numbers or not any(map(pattern.fullmatch, self._values[:: 1 + len(self._values) // _GLANCE])):
             return False
-        glance = self.written.iloc[:: 1 + len(self.written) // _GLANCE].tolist()
-        filled = [cell for cell in glance if cell.lower() not in cells.NOT_A_VALUE]
-        if len(filled) > 5 and not any(map(pattern.fullmatch, filled)):
-            return False
-        matches = sum(bool(pattern.fullmatch(cell)) for cell in self._values)
-        return matches > 0 and matches >= READABLE * len(self._values)
+        return sum(bool(pattern.fullmatch(cell)) for cell in self._values) >= READABLE * len(self._values)
 
     @cached_property
     def number_share(self) -> float:
-        return 0.0 if has_leading_zeros(self.written) else number_share(self.written)
+        return 0.0 if has_leading_zeros(self._spread) else number_share(self._spread)
 
     @cached_property
     def filled(self) -> int:
@@ -67,7 +57,7 @@ class Sample:
 
     @cached_property
     def distinct(self) -> int:
-        return self._filled.nunique()
+        return len(self._filled.unique())
 
     @property
     def repeats(self) -> bool:
@@ -75,12 +65,25 @@ class Sample:
         return self.distinct <= max(2, 0.25 * self.filled) or self.distinct < min(50, 0.9 * self.filled)
 
     @cached_property
-    def _all(self) -> pd.Series:
-        return cells.text(self._column.iloc[self._rows])
+    def _spread(self) -> pa.Array:
+        spread = self._strings(self._rows[:: max(1, len(self._rows) // _SAMPLE)])
+        if (pc.binary_length(spread).to_numpy() == 0).mean() <= 0.9:
+            return spread
+        written = self._strings(self._rows)  # a sample says little about a column that is mostly empty
+        return written.filter(pc.not_equal(written, ""))[:_SAMPLE]
 
     @cached_property
-    def _filled(self) -> pd.Series:
-        return self._all[~self._all.str.lower().isin(cells.MISSING)]
+    def _values(self) -> list[str]:
+        return self._spread.filter(cells.is_value(self._spread)).to_pylist()
+
+    @cached_property
+    def _filled(self) -> pa.Array:
+        written = self._strings(self._rows)
+        return written.filter(cells.is_filled(written))
+
+    def _strings(self, rows: np.ndarray) -> pa.Array:
+        is_short = len(self._column) <= 2 * _SAMPLE
+        return cells.strings(self._column).take(rows) if is_short else cells.strings(self._column.iloc[rows])
 
 
 class Read(NamedTuple):

@@ -18,7 +18,9 @@ _ID_NAME = re.compile(r"(^|[ _.-])(id|key|index|no|nr|number|uuid)$|^(id[ _.-]|u
 
 
 def detect(sample: Sample) -> bool:
-    if isinstance(sample.dtype, pd.CategoricalDtype) or (_POSTCODE & set(words_of(sample.name)) and sample.repeats):
+    if isinstance(sample.dtype, pd.CategoricalDtype) or sample.dtype.kind == "m":
+        return False
+    if _POSTCODE & set(words_of(sample.name)) and sample.repeats:
         return False
     if sample.holds_numbers or sample.number_share >= READABLE:
         return True

@@ -15,7 +15,7 @@ _WORD = r"[^\W\d_]+"
 
 def detect(sample: Sample) -> bool:
     """Anything but an id, which is one word and differs in every row."""
-    is_one_word = (~sample.written.str.contains(" ")).mean() > 0.9
+    is_one_word = sum(" " not in cell for cell in sample.written) > 0.9 * len(sample.written)
     return not (is_one_word and sample.distinct > 0.95 * sample.filled)
 
 

@@ -4,8 +4,12 @@ A study replays this on its data, so a change here needs a setting that keeps wh
 """
 
 import hashlib
+import unicodedata
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "null", "nat", "#n/a", "<na>", "\\n"),
@@ -13,25 +17,53 @@ MISSING = (
 )
 # These can be real values of a category, but never of a number or a date.
 NOT_A_VALUE = (*MISSING, "none", "nil", "missing", "unknown", "#value!", "#div/0!", "#num!", "#ref!", "#null!")
+_NOT_A_VALUE = pa.array(NOT_A_VALUE, pa.large_string())
+_MISSING = pa.array(MISSING, pa.large_string())
+
+
+def strings(cells: pd.Series) -> pa.Array:
+    """Trimmed text, with "" for an absent cell. A whole number has no `.0`.
+
+    Work that is done for every column uses these, since each step in pandas costs ten times as much to start.
+    """
+    if pd.api.types.is_float_dtype(cells):
+        cells = cells.astype("str").str.removesuffix(".0")
+    elif not isinstance(cells.dtype, pd.StringDtype):
+        cells = cells.astype("str")
+    written = pa.array(cells.array, pa.large_string())
+    if isinstance(written, pa.ChunkedArray):
+        written = written.combine_chunks()
+    return pc.utf8_trim_whitespace(written.fill_null("") if written.null_count else written)
 
 
 def text(cells: pd.Series) -> pd.Series:
-    """Trimmed text, with "" for an absent cell. A whole number has no `.0`."""
-    if pd.api.types.is_float_dtype(cells):
-        return cells.astype("str").str.removesuffix(".0").fillna("")
-    return cells.astype("str").fillna("").str.strip()
+    """`strings`, as a column."""
+    return pd.Series(pd.array(strings(cells), "str"), cells.index, name=cells.name)
 
 
-def filled(written: pd.Series) -> pd.Series:
-    return written[~written.str.lower().isin(NOT_A_VALUE)]
+def is_value(written: pa.Array) -> np.ndarray:
+    """Which cells hold something that could be a number or a date."""
+    return ~mask(pc.is_in(pc.utf8_lower(written), _NOT_A_VALUE))
+
+
+def is_filled(written: pa.Array) -> np.ndarray:
+    return ~mask(pc.is_in(pc.utf8_lower(written), _MISSING))
+
+
+def mask(flags: pa.Array) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False)
 
 
 def categories(cells: pd.Series) -> pd.Categorical:
     """A feature's values, with inner spaces evened out and "" for every missing mark."""
-    codes, written = pd.factorize(text(cells))
-    tidy = written.str.replace("[\\s\u00a0]+", " ", regex=True).str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-    merged, names = pd.factorize(tidy.str.normalize("NFKC").where(~tidy.str.lower().isin(MISSING), ""))
-    return pd.Categorical.from_codes(merged[codes], names)
+    written = strings(cells).dictionary_encode()
+    tidy = pc.replace_substring_regex(written.dictionary, "[\\s\u00a0]+", " ")
+    tidy = pc.replace_substring_regex(tidy, r"^(-?\d+)[.,]0$", r"\1")
+    pairs = zip(tidy.to_pylist(), is_filled(tidy), strict=True)
+    merged, names = pd.factorize(
+        np.array([unicodedata.normalize("NFKC", name) if own else "" for name, own in pairs], object)
+    )
+    return pd.Categorical.from_codes(merged[written.indices.to_numpy()], pd.Index(names, "str"))
 
 
 def without_bytes(cells: pd.Series) -> pd.Series:

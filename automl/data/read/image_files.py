@@ -4,7 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from automl.data.read.cells import text
+import pandas as pd
+
+from automl.data.read.cells import strings, text
 from automl.data.read.table import Table
 from automl.errors import InputError
 
@@ -34,9 +36,11 @@ def labelled_files(folder: Path) -> list[tuple[Path, str]]:
 
 def path_column(table: Table, besides: Sequence[str] = ()) -> str | None:
     """The first column that holds names of image files."""
-    for name in table.frame.select_dtypes(["str", "object"]).columns:
-        if name not in besides and text(table.frame[name][:200]).str.lower().str.endswith(SUFFIXES).mean() > 0.8:
-            return name
+    for name, cells in table.frame.items():
+        if name not in besides and (isinstance(cells.dtype, pd.StringDtype) or cells.dtype == object):
+            first = strings(cells[:200]).to_pylist()
+            if sum(cell.lower().endswith(SUFFIXES) for cell in first) > 0.8 * len(first):
+                return str(name)
     return None
 
 

@@ -1,5 +1,6 @@
 """A column's cells as numbers, in the spellings that people use."""
 
+import contextlib
 import re
 from typing import NamedTuple
 
@@ -8,15 +9,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl.data.read.cells import NOT_A_VALUE, filled, text
+from automl.data.read.cells import is_value, mask, strings
 from automl.data.read.table import Table
 from automl.errors import InputError
 
-_SAMPLE = 2_000
-_LEAST_THOUSANDS = 1_000
+_SAMPLE, _FEW = 100, 1_000
+_SMALL = 100
 _BARE = "0123456789.,+-eE"
-_DECORATION = "[\\s\u00a0\u202f\u2009'\u2019$€£¥₹%]"
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}  # signs and digits
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}  # full-width signs and digits
+_TIDYING = (
+    ("[\\s\u00a0\u202f\u2009'\u2019$€£¥₹%]", ""),
+    ("[\u2212\u2013]", "-"),
+    (r"^\((.+)\)$", r"-\1"),
+    (r"^([\d.,]+)-$", r"-\1"),
+)
 _THOUSANDS = {".": ",", ",": "."}  # by the decimal mark
 _NUMBER = {
     mark: rf"[+-]?((\d+|\d{{1,3}}([{other}]\d{{2,3}})*[{other}]\d{{3}})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
@@ -27,6 +33,7 @@ _SURE = {  # numbers that can be read in one way only
     rf"|\d{{1,3}}([{other}]\d{{3}}){{2,}})([eE][+-]?\d+)?"
     for mark, other in _THOUSANDS.items()
 }
+_ANY_NUMBER = f"({_NUMBER['.']})|({_NUMBER[',']})|[+-]?(?i:inf)"
 _OPEN = r"[+-]?\d{1,3}[.,]\d{3}"
 
 
@@ -46,111 +53,120 @@ def read_numbers(
         values = cells.to_numpy(np.float64, na_value=np.nan)
         return Numbers(np.where(np.isinf(values), np.nan, values), np.isinf(values))
 
-    written = text(cells)
+    written = strings(cells)
     bare, unit = _undecorated(written)
     decimal = _shown_decimal(bare) or _open_decimal(table, name, bare, trained_decimal, trained_size)
-    values = _parsed(bare, decimal or ".") / np.where(written.str.endswith("%"), 100, 1)
+    values = _parsed(bare, decimal or ".") / np.where(mask(pc.ends_with(written, "%")), 100, 1)
     absent = ~np.isfinite(values)
     unreadable = np.zeros(len(values), bool)
-    unreadable[absent] = ~written[absent].str.lower().isin([*NOT_A_VALUE, "-nan", "+nan"])
+    if absent.any():
+        unreadable[absent] = is_value(pc.utf8_ltrim(written.filter(absent), "+-"))  # C writes -nan
     return Numbers(np.where(absent, np.nan, values), unreadable, decimal, unit)
 
 
-def number_share(written: pd.Series) -> float:
+def number_share(written: pa.Array) -> float:
     """The share of the filled cells that are spelled like a number, with either decimal mark."""
-    bare, _ = _undecorated(filled(written))
-    return float(bare.str.fullmatch(f"({_NUMBER['.']})|({_NUMBER[',']})|[+-]?(?i:inf)").mean()) if len(bare) else 0.0
+    bare, _ = _undecorated(written.filter(is_value(written)))
+    return float(_matches(bare, _ANY_NUMBER).mean()) if len(bare) else 0.0
 
 
-def has_leading_zeros(written: pd.Series) -> bool:
+def has_leading_zeros(written: pa.Array) -> bool:
     """`007` is a code, not a quantity."""
-    return bool(written.str.fullmatch(r"0\d+").any())
-
-
-def _parsed(bare: pd.Series, decimal: str) -> np.ndarray:
-    cells = pa.array(bare)
-    digits = pc.if_else(_matches(cells, _NUMBER[decimal]), cells, None)
-    digits = pc.replace_substring(pc.replace_substring(digits, _THOUSANDS[decimal], ""), decimal, ".")
-    return pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
-
-
-def _undecorated(written: pd.Series) -> tuple[pd.Series, str | None]:
-    """The cells without currency signs, spaces and the like, and the unit that was taken off all of them."""
-    is_decorated = (written.str.strip(_BARE) != "") | written.str.endswith("-")
-    if not is_decorated.any():
-        return written, None
-    bare = written[is_decorated]
-    if bare.str.contains("[\uff0b-\uff19]").any():
-        bare = bare.str.translate(_FULL_WIDTH)
-    unit = _unit(pd.concat([bare, written[~is_decorated & (written != "")]]))
-    if unit:
-        bare = bare.str.removesuffix(unit)
-    bare = bare.str.replace(_DECORATION, "", regex=True).str.replace("[\u2212\u2013]", "-", regex=True)
-    bare = bare.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
-    return written.mask(is_decorated, bare), unit
-
-
-def _unit(written: pd.Series) -> str | None:
-    """The one unit that follows every number, as in `39.1 mm`."""
-    numeric = written[written.str.match(r"[+-]?\d")]
-    found = re.search(r"\d ?((?:[^\W\d_]|[°/]){1,8})$", next(iter(numeric), ""))
-    return found[1] if found and numeric.str.fullmatch(rf"[-+\d., ]+{found[1]}").all() else None
-
-
-def _shown_decimal(bare: pd.Series) -> str | None:
-    """The decimal mark that a column's own values prove. In a long one, a sample nearly always does."""
-    if len(bare) > _SAMPLE:
-        return _most_votes(bare.iloc[:: len(bare) // _SAMPLE]) or _most_votes(_with_marks(bare))
-    return _most_votes(_with_marks(bare))
-
-
-def _decimal_in(cells: pd.Series) -> str | None:
-    return _shown_decimal(_undecorated(text(cells))[0])
-
-
-def _with_marks(bare: pd.Series) -> pd.Series:
-    return bare[bare.str.contains(".", regex=False) | bare.str.contains(",", regex=False)]
-
-
-def _most_votes(bare: pd.Series) -> str | None:
-    distinct = pc.unique(pa.array(bare))
-    votes = {mark: pc.sum(_matches(distinct, pattern)).as_py() or 0 for mark, pattern in _SURE.items()}
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
-
-
-def _matches(cells: pa.Array, pattern: str) -> pa.Array:
-    return pc.match_substring_regex(cells, f"^({pattern})$")
-
-
-def _open_decimal(table: Table, name: str, bare: pd.Series, trained: str | None, size: float | None) -> str | None:
-    """The decimal mark of a column such as `3.750`: by the rest of the file, else as in training."""
-    marked = _with_marks(bare)
-    open_values = marked[marked.str.fullmatch(_OPEN)]
-    if open_values.empty:
-        return None
-    if shown := table.elsewhere(name, _decimal_in) or file_decimal(table):
-        return shown
-    has_commas = open_values.str.contains(",").any()
-    if trained is None and has_commas and table.separator != ",":
-        raise InputError(
-            f"{table.name}, column {name!r}: in {open_values.iloc[0]!r} the comma could mark decimals or thousands. "
-            "Save the column with a decimal point and no thousands separator."
-        )
-    if trained is None or not (has_commas or table.reading.training_settles_points):
-        return "."
-    # Another program wrote this file if the training file's mark makes its numbers far larger than any in training.
-    is_too_large = size is not None and table.reading.training_settles_points and size < _LEAST_THOUSANDS / 10
-    return open_values.iloc[0][-4] if is_too_large else trained
+    return bool(_matches(written.filter(pc.starts_with(written, "0")), r"0\d+").any())
 
 
 def file_decimal(table: Table) -> str | None:
     """The decimal mark of the file's numeric columns, if they agree."""
     if table.form and table.form in table.reading.forms:
         return table.form.decimal
-    return _guess_file_decimal((table.source.first if table.source else table).frame)
+    table = table.source.first if table.source else table
+    return table.once(_guess_file_decimal)
+
+
+def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    """Arrow compiles its pattern at every call, which only many cells repay."""
+    if len(cells) > _FEW:
+        return mask(pc.match_substring_regex(cells, f"^({pattern})$"))
+    return np.array(list(map(re.compile(pattern, re.ASCII).fullmatch, cells.to_pylist())), bool)
+
+
+def _parsed(bare: pa.Array, decimal: str) -> np.ndarray:
+    if decimal == ".":
+        with contextlib.suppress(pa.ArrowInvalid):  # where every cell is plain, what follows would change none
+            return bare.cast(pa.float64()).to_numpy()
+    is_number, values = _matches(bare, _NUMBER[decimal]), np.full(len(bare), np.nan)
+    digits = pc.replace_substring(pc.replace_substring(bare.filter(is_number), _THOUSANDS[decimal], ""), decimal, ".")
+    values[is_number] = digits.cast(pa.float64())
+    return values
+
+
+def _undecorated(written: pa.Array) -> tuple[pa.Array, str | None]:
+    """The cells without currency signs, spaces and the like, and the unit that was taken off all of them."""
+    is_decorated = (pc.binary_length(pc.ascii_trim(written, _BARE)).to_numpy() > 0) | mask(pc.ends_with(written, "-"))
+    if not is_decorated.any():
+        return written, None
+    decorated = written.filter(is_decorated).dictionary_encode()
+    bare = decorated.dictionary
+    if not mask(pc.string_is_ascii(bare)).all():
+        bare = pa.array([cell.translate(_FULL_WIDTH) for cell in bare.to_pylist()], bare.type)
+    has_plain = pc.binary_length(written.filter(~is_decorated)).to_numpy().any()
+    unit = None if has_plain else _unit(bare)
+    if unit:
+        bare = pc.replace_substring_regex(bare, f"{unit}$", "")
+    for pattern, replacement in _TIDYING:
+        bare = pc.replace_substring_regex(bare, pattern, replacement)
+    return pc.replace_with_mask(written, is_decorated, bare.take(decorated.indices)), unit
+
+
+def _unit(written: pa.Array) -> str | None:
+    """The one unit that follows every number, as in `39.1 mm`."""
+    numeric = written.filter(_matches(written, r"(?s:[+-]?\d.*)"))
+    found = re.search(r"\d ?((?:[^\W\d_]|[°/]){1,8})$", numeric[0].as_py() if len(numeric) else "")
+    return found[1] if found and _matches(numeric, rf"[-+\d., ]+{found[1]}").all() else None
+
+
+def _shown_decimal(bare: pa.Array) -> str | None:
+    """The decimal mark that a column's own values prove. A sample nearly always does."""
+    sample = bare.take(np.arange(0, len(bare), 1 + len(bare) // _SAMPLE))
+    return _most_votes(sample) or _most_votes(_with_marks(bare))
+
+
+def _decimal_in(cells: pd.Series) -> str | None:
+    return _shown_decimal(_undecorated(strings(cells))[0])
+
+
+def _with_marks(bare: pa.Array) -> pa.Array:
+    return bare.filter(pc.or_(pc.match_substring(bare, "."), pc.match_substring(bare, ",")))
+
+
+def _most_votes(bare: pa.Array) -> str | None:
+    votes = {mark: int(_matches(bare.unique(), pattern).sum()) for mark, pattern in _SURE.items()}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _open_decimal(table: Table, name: str, bare: pa.Array, trained: str | None, size: float | None) -> str | None:
+    """The decimal mark of a column such as `3.750`: by the rest of the file, else as in training."""
+    marked = _with_marks(bare)
+    open_values = marked.filter(_matches(marked, _OPEN))
+    if not len(open_values):
+        return None
+    if shown := table.elsewhere(name, _decimal_in) or file_decimal(table):
+        return shown
+    first, has_commas = open_values[0].as_py(), mask(pc.match_substring(open_values, ",")).any()
+    if trained is None and has_commas and table.separator != ",":
+        raise InputError(
+            f"{table.name}, column {name!r}: in {first!r} the comma could mark decimals or thousands. "
+            "Save the column with a decimal point and no thousands separator."
+        )
+    if trained is None or not (has_commas or table.reading.training_settles_points):
+        return "."
+    # Where training held only small numbers, these are no thousands, whichever program wrote them.
+    is_small = size is not None and size < _SMALL and table.reading.training_settles_points
+    return first[-4] if is_small else trained
 
 
 def _guess_file_decimal(frame: pd.DataFrame) -> str | None:
-    heads = (text(frame[name][:500]) for name in frame.select_dtypes("str").columns[:100])
-    marks = {_decimal_in(head) for head in heads if number_share(head) > 0.9} - {None}
+    names = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
+    heads = (strings(frame[name][:500]) for name in names[:100])
+    marks = {_shown_decimal(_undecorated(head)[0]) for head in heads if number_share(head) > 0.9} - {None}
     return marks.pop() if len(marks) == 1 else None

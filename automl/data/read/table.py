@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,12 @@ class Table:
     notes: tuple[str, ...] = ()
     reading: Reading = field(default_factory=Reading)
     source: Source | None = None  # when the table is only a part of its file
+    _worked_out: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def once(self, work: Callable[[pd.DataFrame], Found]) -> Found:
+        if work not in self._worked_out:
+            self._worked_out[work] = work(self.frame)
+        return self._worked_out[work]
 
     @property
     def separator(self) -> str:

@@ -39,7 +39,7 @@ def is_entity(column: pd.Series) -> bool:
     name = " ".join(words_of(str(column.name)))
     if _NO_ENTITY.search(name) or column.dtype.kind in "bmM":
         return False
-    sample = [cell for cell in cells.text(column.iloc[:: 1 + len(column) // 200]).tolist() if cell]
+    sample = [cell for cell in cells.strings(column.iloc[:: 1 + len(column) // 200]).to_pylist() if cell]
     is_measure = any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", cell) for cell in sample[:20])
     if is_measure or not (_NAMED.fullmatch(name) or _has_id_shape(sample)):
         return False

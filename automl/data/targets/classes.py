@@ -19,13 +19,13 @@ _LABEL_TYPES = {"boolean": "bool", "integer": "int", "floating": "float"}
 
 
 def read(table: Table, name: str, target: Target, verbatim: bool) -> Answers:
-    written = cells.text(table.frame[name])
-    share = 0.0 if verbatim else number_share(written)
+    written, strings = cells.text(table.frame[name]), cells.strings(table.frame[name])
+    share = 0.0 if verbatim else number_share(strings)
     if target.cut and share > 0:
         found = numbers.read(table, name, target)
         labels = np.where(found.values >= target.cut.at, target.cut.above, target.cut.below)
         return found._replace(values=labels.astype(object))
-    if share == 1 and not has_leading_zeros(written):
+    if share == 1 and not has_leading_zeros(strings):
         written = _numeric_labels(written, target.classes)
     typed = getattr(table.frame[name].dtype, "categories", table.frame[name])
     label_type = _LABEL_TYPES.get(pd.api.types.infer_dtype(typed, skipna=True), "str")
@@ -52,7 +52,7 @@ def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
     counts = counts[sorted(counts.index, key=_natural_order)]
     classes = tuple(counts.index)
     if len(classes) < 2:
-        raise InputError(f"The target {name!r} is {classes[0]!r} in every training row. Choose another --target.")
+        raise InputError(f"Every training row has the one class {classes[0]!r} in {name!r}. Choose another --target.")
     if positive is None and cut:
         positive = cut.above
     target = answers.target.replace(

@@ -22,7 +22,7 @@ _PLURAL = re.compile(r".*[^sui ]s( .*)?|.*\b(children|people)\b.*")
 
 
 def guess_task(table: Table, name: str, settings: Settings) -> TaskName:
-    written = cells.text(table.frame[name])
+    written = cells.strings(table.frame[name])
     share = number_share(written)
     if settings.cut and share > 0:
         return "classification"

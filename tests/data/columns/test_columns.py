@@ -82,4 +82,4 @@ def test_a_spelling_slip_counts_as_the_usual_value_and_is_shown():
     slipped = clean.assign(plan=clean.plan.mask(clean.index == clean.plan.eq("pro").idxmax(), "PRO"))
     found, expected = (prepared(rows, customers(50, seed=1), target="churn") for rows in (slipped, clean))
     np.testing.assert_array_equal(found.dataset.inputs, expected.dataset.inputs)
-    assert any("read 'PRO' as the usual spelling" in note for note in found.definition.notes)
+    assert any("('PRO') as the usual spelling" in note for note in found.notes)

@@ -1,6 +1,7 @@
 """Users' images."""
 
 import io
+import os
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import automl
 from automl.data.read import image_files, images
 from automl.errors import InputError
 from automl.spec.encoding import ImageEncoding
-from tests.support import prepared, run, stripes
+from tests.support import prepared, read_inputs, run, stripes
 
 
 def fill(folder, count=20):
@@ -82,3 +83,28 @@ def test_an_oversized_image_is_refused_from_its_header(tmp_path):
     (fill(tmp_path) / "NA/huge.pgm").write_bytes(b"P5 12000 12000 255\n")
     with pytest.raises(InputError, match=r"huge\.pgm has more than"):
         prepared(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "deepen"), [("png", lambda x: x.astype(np.uint16) * 16), ("tif", lambda x: x * 40 - 900)]
+)
+def test_deep_images_keep_their_contrast(suffix, deepen, tmp_path):
+    for upright, label in enumerate(("lying", "upright")):
+        (tmp_path / "deep" / label).mkdir(parents=True)
+        for index in range(15):
+            pixels = deepen(np.asarray(stripes(upright, index).convert("L"), np.float32))
+            Image.fromarray(pixels).save(tmp_path / "deep" / label / f"{index}.{suffix}")
+    found = prepared(tmp_path / "deep")
+    assert len(np.unique(found.dataset.inputs)) > 80
+    assert (found.dataset.inputs.min(), found.dataset.inputs.max()) == (0, 255)
+    from_file, from_array = (tmp_path / f"deep/upright/14.{suffix}", pixels[None])
+    np.testing.assert_array_equal(
+        *(read_inputs(each, found.definition.encoding).encoded for each in (from_file, from_array))
+    )
+
+
+def test_a_class_folder_whose_name_is_not_utf_8_is_read(tmp_path):
+    (fill(tmp_path) / "NA").rename(tmp_path / os.fsdecode(b"caf\xe9"))
+    definition = prepared(tmp_path).definition
+    assert definition.target.classes == ("=lying", "caf\\xe9")
+    assert set(read_inputs(tmp_path, definition.encoding).parts[0].folder_labels) == set(definition.target.classes)

@@ -1,6 +1,8 @@
 """The published data sets."""
 
+import gzip
 import hashlib
+import http.server
 import io
 import json
 import socket
@@ -24,6 +26,7 @@ from tensorflow_datasets.image_classification.mnist import MNIST
 from automl.data.published import tfds
 MNIST.url_infos = {{old.replace(MNIST.URL, {url!r}): info for old, info in MNIST.url_infos.items()}}
 MNIST.URL = {url!r}
+tfds.TIMEOUT_SECONDS = 2
 tfds.main({json.dumps(["mnist", str(folder), None, None])!r})"""
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=400)
 
@@ -89,3 +92,39 @@ def test_wine_is_downloaded_and_verified(real_data, tmp_path, monkeypatch):
 def test_a_refused_connection_gives_the_remedy(tmp_path):
     with pytest.raises(InputError, match="Pass --data"):
         download.download(f"http://127.0.0.1:{free_port()}/x", tmp_path / "x", "Pass --data.")
+
+
+def test_a_download_names_us_and_outlasts_a_busy_server(tmp_path):
+    agents = []
+
+    class Busy(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            agents.append(self.headers["User-Agent"])
+            self.send_response(503 if len(agents) == 1 else 200)
+            self.end_headers()
+            self.wfile.write(b"content")
+
+    with serving(tmp_path, Busy) as url:
+        download.download(url, tmp_path / "x", "")
+    assert ((tmp_path / "x").read_text(), [agent.split("/")[0] for agent in agents]) == ("content", ["automl"] * 2)
+
+
+def test_emnist_is_turned_upright_from_a_folder_with_only_the_files_of_its_config(tmp_path):
+    """The archive is made up, so the child takes its checksum for the published one."""
+    pixels = np.zeros((4, 28, 28), np.uint8)
+    pixels[:, 3, :] = 255
+    with zipfile.ZipFile(tmp_path / "gzip.zip", "w") as archive:
+        for part in ("train", "test"):
+            for name, content in (("images-idx3", bytes(16) + pixels.tobytes()), ("labels-idx1", bytes(12))):
+                archive.writestr(f"gzip/emnist-mnist-{part}-{name}-ubyte.gz", gzip.compress(content))
+    script = f"""
+from tensorflow_datasets.core.download import checksums
+from tensorflow_datasets.image_classification.mnist import EMNIST
+from automl.data.published import tfds
+own = checksums.compute_url_info("gzip.zip")
+EMNIST.url_infos = {{EMNIST.URL: own, "http://127.0.0.1:1/another-config.zip": checksums.UrlInfo(1, "0", "other.zip")}}
+for config in EMNIST.BUILDER_CONFIGS:
+    config.train_examples = config.test_examples = 4
+tfds.main({json.dumps(["emnist/mnist", str(tmp_path), str(tmp_path), None, True])!r})"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=400)
+    np.testing.assert_array_equal(np.load("train.npy")[..., 0], pixels.swapaxes(1, 2))

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from automl.data.read import table
 from automl.data.read.formats import delimited, records
 from automl.data.read.formats.files import read_table
 from automl.data.read.table import MAX_COLUMNS
@@ -41,7 +42,30 @@ def german(fee):
     return f"{fee:,.2f}".translate(str.maketrans(",.", ".,"))
 
 
+def hidden_sheet(path):
+    with pd.ExcelWriter(path) as writer:
+        FRAME.to_excel(writer, sheet_name="shown", index=False)
+        customers(300, seed=1).to_excel(writer, sheet_name="scratch", index=False)
+        writer.sheets["scratch"].sheet_state = "hidden"
+
+
+def partitioned(path):
+    for number in range(2):
+        (path / "site=main").mkdir(parents=True, exist_ok=True)
+        FRAME[100 * number : 100 * number + 100].to_parquet(
+            path / f"site=main/part-{number}.snappy.parquet", index=False
+        )
+    (path / "_SUCCESS").touch()
+
+
 FORMS = {
+    "hidden.xlsx": hidden_sheet,
+    "partitioned": partitioned,
+    "packed.parquet.gzip": lambda path: FRAME.to_parquet(path, compression="gzip"),
+    "index.parquet": lambda path: FRAME.set_index("plan", drop=False).to_parquet(path),
+    "binary.parquet": lambda path: FRAME.assign(
+        plan=FRAME.plan.str.encode("utf-8"), blob=[b"\xff%d" % row for row in FRAME.index]
+    ).to_parquet(path),
     "tabs.tsv": text(FRAME.to_csv(index=False, sep="\t")),
     "pipes.txt": text(FRAME.to_csv(index=False, sep="|")),
     "german.csv": text(FRAME.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y"), "cp1252"),
@@ -87,6 +111,8 @@ def test_a_resaved_file_gives_the_arrays_of_the_clean_one(name, tmp_path):
         ("a,y\n" + "01/02/2024,u\n03/04/2024,v\n" * 20, "day or the month"),
         ("a;y\n" + "1,234;u\n2,345;v\n" * 20, "decimals or thousands"),
         ("a,y\n1,u\n2,v\n", "at least 20"),
+        ("a,y\n" + "1,u\n" * 30 + '2,"v\n3,v\n4,u\n', "quote before 'v' is never closed"),
+        ('"Report\na,y\n' + "1,u\n" * 30, "first line is never closed"),
         ("a,y\n" + "1,u\n" * 30 + '"2,v\n3,v\n', "quote in row 32 is never closed"),
         ("\0\1\2" * 99, "not text|no usual text encoding"),
     ],
@@ -151,3 +177,28 @@ def test_a_row_that_is_too_long_is_named_by_its_line():
     Path("t.csv").write_text('a,b\n1,"two\nlines"\n\n' + "1,2\n" * 100 + "1,2,3\n")
     with pytest.raises(InputError, match="line 105: 3 values"):
         read_table(Path("t.csv"))
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        (r'"a \"quoted\" word, and more"', 'a "quoted" word, and more'),
+        (r'"ends in \"quotes\""', 'ends in "quotes"'),
+        (r'"C:\folder\"', "C:\\folder\\"),
+        (r'"{""a"": ""say \""hi\""""}"', r'{"a": "say \"hi\""}'),
+        ("x" * 200_000, "x" * 200_000),
+    ],
+    ids=range(5),
+)
+def test_escaped_quotes_backslashes_and_long_cells_are_read(written, cell):
+    for before in (0, 1000):
+        Path("t.csv").write_text("a,b,c\n" + "1,plain,2\n" * before + f"1,{written},2\n" + "1,plain,2\n" * 30)
+        assert read_table(Path("t.csv")).frame.iloc[before].tolist() == ["1", cell, "2"]
+
+
+def test_too_many_cells_are_refused_before_any_is_parsed(monkeypatch):
+    Path("t.csv.gz").write_bytes(gzip.compress(("a,b,c,d,e\n" + "1,2,3,4,5\n" * 1000).encode()))
+    monkeypatch.setattr(table, "MAX_CELLS", 4000)
+    monkeypatch.setattr(records, "batches", None)
+    with pytest.raises(InputError, match="4,000 cells"):
+        read_table(Path("t.csv.gz"))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.support import prepared
 
@@ -23,3 +24,46 @@ def test_na_in_a_numeric_target_is_missing(tmp_path):
     found = prepared(tmp_path / "t.csv", target="y").definition
     assert (found.target.task, found.rows + found.test_rows) == ("regression", 100)
     assert "left out 5 rows" in found.notes[0]
+
+
+RANDOM = np.random.default_rng(0)
+
+
+def target_for(name, values):
+    return prepared(pd.DataFrame({"x": RANDOM.normal(size=len(values)), name: values}), target=name).definition.target
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "task"),
+    [
+        ("visits", RANDOM.poisson(1.2, 500), "regression"),
+        ("num_children", RANDOM.integers(4, size=500), "regression"),
+        ("y", RANDOM.negative_binomial(3, 0.6, 500), "regression"),
+        ("stars", RANDOM.choice(5, 500, p=[0.1, 0.2, 0.4, 0.25, 0.05]) + 1, "classification"),
+        ("quality", RANDOM.binomial(6, 0.45, 500) + 3, "classification"),
+        ("class", RANDOM.poisson(2, 500), "classification"),
+        ("y", RANDOM.integers(10, size=500), "classification"),
+        ("target", RANDOM.choice(4, 500, p=[0.6, 0.25, 0.1, 0.05]), "classification"),
+        ("visits", pd.Categorical(RANDOM.poisson(1.2, 500)), "classification"),
+    ],
+)
+def test_only_a_clear_count_is_a_number(name, values, task):
+    assert target_for(name, values).task == task
+
+
+@pytest.mark.parametrize(
+    ("name", "positive", "other"),
+    [
+        ("is_toxic", "Toxic", "Not Toxic"),
+        ("label", "smoker", "non-smoker"),
+        ("label", "Satisfied", "unsatisfied"),
+        ("is_spam", "spam", "ham"),
+        ("result", "malignant", "benign"),
+    ],
+)
+def test_the_positive_class_is_the_one_that_the_words_name_even_if_it_is_the_commoner(name, positive, other):
+    assert target_for(name, [positive, positive, other] * 30).positive_label == positive
+
+
+def test_integer_categories_are_predicted_as_integers():
+    assert target_for("y", pd.Categorical([10, 20, 30] * 30)).label_type == "int"

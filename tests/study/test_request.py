@@ -1,0 +1,49 @@
+"""What a command asks for, given what is stored. Nothing here trains."""
+
+import pytest
+
+from automl.errors import InputError
+from automl.store.catalogue import create_study
+from automl.store.database import Database
+from automl.study.defining import define
+from automl.study.loading import load_data
+from automl.study.options import Options
+from automl.study.request import resolve
+from tests.support import customers
+
+
+def store(study, data=None, /, **options):
+    request = resolve(study, Options(**options), data)
+    ready = load_data(request)
+    database = Database.open(request.address, create=True)
+    return create_study(database, request.name, define(request, ready), ready.split.to_bytes(), request.run)
+
+
+def test_a_new_name_with_new_data_leaves_the_old_test_data_behind():
+    for seed, name in enumerate(("train.csv", "test.csv", "new.csv")):
+        customers(seed=seed).to_csv(name, index=False)
+    store("s", data="train.csv", test_data="test.csv", target="churn")
+    assert resolve("s", Options(name="again")).run.test_data.endswith("test.csv")
+    assert resolve("s", Options(name="newer", data="new.csv")).run.test_data is None
+    assert resolve("s", Options(name="newer"), customers()).run.test_data is None
+    assert resolve("s", Options(data="new.csv")).run.test_data.endswith("test.csv"), "the same study's data has moved"
+
+
+def test_a_call_that_changes_a_ready_made_space_resumes_itself():
+    wine = customers().assign(quality=lambda rows: rows.index % 7 + 3)
+    store("wine_grid", wine, space={"epochs": 2})
+    assert resolve("wine_grid", Options(space={"epochs": 2}), wine).stored
+    with pytest.raises(InputError, match=r"epochs = \(2,\)"):
+        resolve("wine_grid", Options(space={"epochs": 3}), wine)
+
+
+def test_no_cell_is_quoted_in_what_is_stored():
+    rows = customers(600).astype({"fee": "str"})
+    rows.loc[3, "fee"], rows.loc[4, "plan"], rows.loc[5, "months"] = "call 555-0199", rows.plan[4].upper(), 5_550_177
+    test = customers(100, seed=1)
+    test.loc[0, "plan"] = "ask for Ms Secret"
+    ready = load_data(resolve("s", Options(target="churn"), rows, test))
+    for cell in ("555-0199", rows.plan[4], "Secret"):
+        assert cell in " ".join(ready.notes)
+        assert cell not in ready.definition.model_dump_json()
+    assert "5550177" not in ready.definition.model_dump_json()
