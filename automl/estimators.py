@@ -28,7 +28,9 @@ def _reducer(inputs: Any, seed: int) -> TruncatedSVD | None:
     """A wide sparse matrix is reduced to its leading directions, so that memory follows its rows."""
     if not scipy.sparse.issparse(inputs) or inputs.shape[1] <= _SPARSE_COLUMNS:
         return None
-    return TruncatedSVD(min(_SPARSE_COLUMNS, inputs.shape[0] - 1), random_state=seed).fit(inputs)
+    reducer = TruncatedSVD(min(_SPARSE_COLUMNS, inputs.shape[0] - 1), random_state=seed).fit(inputs)
+    reducer.components_[reducer.singular_values_ < 1e-6 * reducer.singular_values_[0]] = 0  # rounding, and no direction
+    return reducer
 
 
 class _Search(BaseEstimator):

@@ -30,5 +30,6 @@ def test_an_exact_linear_target_and_a_wide_sparse_matrix_are_fitted():
 
     rows = np.arange(200)
     words = scipy.sparse.csr_array((np.ones(200), (rows, rows % 10 * 5000)), shape=(200, 50_000))
+    options["options"]["split"] = "random"
     classifier = pickle.loads(pickle.dumps(automl.AutoMLClassifier(**options).fit(words, rows % 10 < 5)))
     assert classifier.score(words, rows % 10 < 5) > 0.9

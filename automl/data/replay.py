@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from automl.data.copies import copy_codes, joined
+from automl.data.copies import copy_codes, joined, key_of
 from automl.data.dataset import Dataset, Prepared, TestSet
 from automl.data.examples import Examples
 from automl.data.fingerprint import OtherData, check_same, digest
@@ -44,9 +44,10 @@ class Sides(NamedTuple):
         whole = all_rows([self.data], [self.training.values], definition) if definition.split.time else None
 
         def seen() -> Seen:
-            keys = kind.keys(self.training)
-            learns_test_rows = whole and len(self.data) > len(self.training.rows)
-            return Seen.of(joined(keys, kind.keys(self.test)) if learns_test_rows else keys)
+            keys = [*kind.keys(self.training), key_of(self.answers.values)]
+            if whole and len(self.data) > len(self.training.rows):  # it learns from the test rows too
+                return Seen.of(joined(keys, [*kind.keys(self.test), key_of(self.test_answers.values)]))
+            return Seen.of(keys)
 
         return Prepared(definition, dataset, test, whole, split, seen)
 

@@ -97,7 +97,7 @@ def _tree_classifier(answers: np.ndarray) -> HistGradientBoostingClassifier:
 
 
 def _probabilities(model: Any, inputs: np.ndarray, target: Target) -> np.ndarray:
-    probabilities = np.zeros((len(inputs), target.outputs))
+    probabilities = np.zeros((inputs.shape[0], target.outputs))
     probabilities[:, model.classes_] = model.predict_proba(inputs)
     return probabilities
 

@@ -10,7 +10,13 @@ Json = dict[str, Any]
 
 
 def database(execute: Callable[..., Sequence[Any]]) -> None:
-    """The tables stay. The definitions are rewritten, which takes the quoted cells out of their notes."""
+    """The tables stay. A study's key becomes a user attribute too, and the quoted cells leave its notes."""
+    execute(
+        "INSERT INTO study_user_attributes (study_id, key, value_json) SELECT study_id, key, value_json "
+        "FROM study_system_attributes WHERE key = :key AND study_id NOT IN "
+        "(SELECT study_id FROM study_user_attributes WHERE key = :key)",
+        key="automl:study",
+    )
     for study, stored in execute("SELECT study, definition FROM automl_studies"):
         values = json.loads(stored)
         if values["format"] == 1:
@@ -30,7 +36,7 @@ def definition(values: Json) -> None:
         "time": settings["time"],
     }
     data["reading"] = dict.fromkeys(
-        ("skips_hidden_sheets", "inspects_quotes", "training_settles_points", "turns_emnist_upright"), False
+        ("skips_hidden_sheets", "inspects_quotes", "doubts_points", "turns_emnist_upright"), False
     )
     data["notes"] = [_without_quotes(note) for note in data["notes"]]
     hashes = data["fingerprint"]

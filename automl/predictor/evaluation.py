@@ -29,8 +29,8 @@ class OwnData(NamedTuple):
     is_its_file: Callable[[object, NewInput], bool]
 
 
-def labelled(inputs: NewInput, target: Target, on_note: Callable[[str], None]) -> tuple[np.ndarray, np.ndarray]:
-    """Which of the readable rows have an answer, and those answers, encoded."""
+def labelled(inputs: NewInput, target: Target, on_note: Callable[[str], None]) -> tuple[Answers, np.ndarray]:
+    """The answers of the readable rows, and those that are present, encoded."""
     answers = _answers(inputs, target).rows(inputs.encoded.readable)
     present = answers.present
     if not present.any():
@@ -45,7 +45,7 @@ def labelled(inputs: NewInput, target: Target, on_note: Callable[[str], None]) -
         if unseen.mean() > 0.5:
             raise InputError(f"{finding} ({labels}). It knows {some(target.classes, 8)}: write the labels as those.")
         on_note(quoting(finding, labels, ", and count as errors."))
-    return present, codes
+    return answers, codes
 
 
 def units_of(

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from automl.data.copies import key_of
 from automl.data.inputs import INPUTS
 from automl.data.inputs.kind import Asked, NewInput
 from automl.errors import InputError, some
@@ -82,14 +83,16 @@ class Predictor:
     def evaluate(self, data: Any, encoding: str | None = None) -> Scores:
         """Score labelled data: a table with the target column, or a folder per class."""
         (inputs,) = self._read(data, encoding, in_parts=False)
-        present, answers = evaluation.labelled(inputs, self.target, self._note)
+        answers, codes = evaluation.labelled(inputs, self.target, self._note)
+        present = answers.present
         keys = [key._replace(hashes=key.hashes[present]) for key in INPUTS[self.encoding.kind].keys(inputs.encoded)]
         units = evaluation.units_of(inputs, present, keys, self.provenance, self._note)
         own = self.own_data() if self.own_data else None
+        keys.append(key_of(answers.values[present]))
         if warning := evaluation.flattery(_as_path(data), inputs, keys, self.provenance, own):
             self._note(warning)
         predictions = self.predict_encoded(inputs.encoded.inputs[present])
-        return evaluate(self.metric, answers, predictions, self.target, self.threshold, units)
+        return evaluate(self.metric, codes, predictions, self.target, self.threshold, units)
 
     def predict_encoded(self, encoded: np.ndarray) -> np.ndarray:
         """Probabilities or numbers for rows that are already encoded."""

@@ -31,7 +31,7 @@ class Reading(Frozen):
     forms: tuple[FileForm, ...] = ()
     skips_hidden_sheets: bool = True
     inspects_quotes: bool = True  # for escapes, and for one that is never closed
-    training_settles_points: bool = True  # whether `3.750` in test data follows the training file
+    doubts_points: bool = True  # whether `3.750` needs something to show that it is a fraction
     turns_emnist_upright: bool = True
 
 

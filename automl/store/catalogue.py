@@ -18,7 +18,8 @@ from automl.store import optuna_tables as tables
 from automl.store.database import Database
 from automl.store.study import StoredStudy
 
-_KEY = "automl:study"  # the system attribute that ties Optuna's study to our rows
+_KEY = "automl:study"  # the attribute that ties Optuna's study to our rows
+_KEY_TABLES = (tables.study_system_attrs, tables.study_user_attrs)
 
 
 class Listed(NamedTuple):
@@ -47,10 +48,10 @@ def create_study(database: Database, name: str, definition: Definition, split: b
     def create(connection: sql.Connection) -> StoredStudy:
         if existing := _find(database, connection, name):
             return existing
-        _remove_ours(connection, name)
+        _remove_orphans(connection, name)
         key, study_id = str(uuid.uuid4()), tables.create_study(connection, name, METRICS[definition.metric].direction)
-        attrs = {_KEY: key, "study:metric_names": [definition.metric]}
-        tables.set_attrs(connection, tables.study_system_attrs, study_id, attrs)
+        tables.set_attrs(connection, tables.study_system_attrs, study_id, {"study:metric_names": [definition.metric]})
+        _set_key(connection, study_id, key)
         stored = {"definition": migrations.dumps("study definition", definition), "last_run": run.model_dump_json()}
         connection.execute(schema.studies.insert().values(study=key, name=name, **stored))
         artifacts.write(connection, key, "split", split)
@@ -69,7 +70,7 @@ def delete_study(study: StoredStudy) -> None:
                 f"after {study.database.timing.grace:.0f} s."
             )
         tables.delete_study(connection, study.study_id)
-        _remove_ours(connection, study.name)
+        _remove_ours(connection, study.key)
 
     study.database.write(study.name, delete)
     study.database.compact()
@@ -84,12 +85,12 @@ def copy_study(study: StoredStudy, destination: Database, name: str) -> None:
             if existing.key == key:
                 return
             raise InputError(f"{destination.address} already has a study {name!r}. Delete it there, or pass --name.")
-        _remove_ours(target, name)
+        _remove_orphans(target, name)
         for connection in (source, target):  # each waits while the other works
             if connection.dialect.name == "postgresql":
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
         study_id = tables.copy_study(source, study.study_id, target, name)
-        tables.set_attrs(target, tables.study_system_attrs, study_id, {_KEY: key})
+        _set_key(target, study_id, key)
         changes: dict[sql.Table, dict[str, Any]] = {
             schema.studies: {"name": name},
             schema.leases: {"worker": None, "token": None},
@@ -128,7 +129,7 @@ def _listed(connection: sql.Connection, study_id: int, name: str) -> Listed:
     extreme = sql.func.max if goals[0] == StudyDirection.MAXIMIZE else sql.func.min
     query = sql.select(extreme(tables.values.c.value)).join(trials).where(own, trials.c.state == TrialState.COMPLETE)
     best = connection.scalar(query) if len(goals) == 1 else None
-    states, ours = tables.count_states(connection, study_id), _our_row(connection, study_id, name)
+    states, ours = tables.count_states(connection, study_id), _our_row(connection, study_id)
     if ours is None:
         return Listed(name, None, states, best, None)
     budget = json.loads(ours.last_run).get("budget", {}).get("trials")
@@ -141,25 +142,51 @@ def _find(database: Database, connection: sql.Connection, name: str) -> StoredSt
     study_id = connection.scalar(sql.select(tables.studies.c.study_id).where(tables.studies.c.study_name == name))
     if study_id is None:
         return None
-    ours = _our_row(connection, study_id, name)
+    ours = _our_row(connection, study_id)
     if ours is None:
         raise InputError(f"Another program made the study {name!r}, so automl leaves it alone. Use another name.")
     definition = migrations.loads("study definition", Definition, ours.definition)
     return StoredStudy(database, name, ours.study, study_id, definition)
 
 
-def _our_row(connection: sql.Connection, study_id: int, name: str) -> Any:
-    attrs = tables.study_system_attrs
-    key = connection.scalar(sql.select(attrs.c.value_json).where(attrs.c.study_id == study_id, attrs.c.key == _KEY))
+def _our_row(connection: sql.Connection, study_id: int) -> Any:
+    """Optuna's `copy_study` copies our key and none of our rows, so the study that had them first keeps them.
+
+    The stock dashboard renames a study by such a copy, and then deletes the original. The copy is then ours.
+    """
+    queries = [
+        sql.select(each.c.value_json).where(each.c.study_id == study_id, each.c.key == _KEY) for each in _KEY_TABLES
+    ]
+    key = next(filter(None, map(connection.scalar, queries)), None)
     if key is None or not sql.inspect(connection).has_table(schema.studies.name):
         return None
-    # The name too: Optuna's own `copy_study` copies the attribute, and none of our rows.
-    query = schema.studies.select().where(schema.studies.c.study == json.loads(key), schema.studies.c.name == name)
-    return connection.execute(query).first()
+    if min(_holders(connection, json.loads(key))) != study_id:
+        return None
+    return connection.execute(schema.studies.select().where(schema.studies.c.study == json.loads(key))).first()
 
 
-def _remove_ours(connection: sql.Connection, name: str) -> None:
-    """Remove our rows for a name, which remain when another tool deletes Optuna's part of a study."""
+def _set_key(connection: sql.Connection, study_id: int, key: str) -> None:
+    """Twice: users may change their own attributes, and a rename keeps no others."""
+    for table in _KEY_TABLES:
+        tables.set_attrs(connection, table, study_id, {_KEY: key})
+
+
+def _holders(connection: sql.Connection, key: str) -> list[int]:
+    """The ids of Optuna's studies that have this key."""
+    queries = [
+        sql.select(table.c.study_id).where(table.c.key == _KEY, table.c.value_json == json.dumps(key))
+        for table in _KEY_TABLES
+    ]
+    return list(connection.scalars(sql.union(*queries)))
+
+
+def _remove_orphans(connection: sql.Connection, name: str) -> None:
+    """Our rows for a name remain when another tool deletes Optuna's part of a study."""
     for key in connection.scalars(sql.select(schema.studies.c.study).where(schema.studies.c.name == name)).all():
-        for table in schema.BY_STUDY:
-            connection.execute(table.delete().where(table.c.study == key))
+        if not _holders(connection, key):
+            _remove_ours(connection, key)
+
+
+def _remove_ours(connection: sql.Connection, key: str) -> None:
+    for table in schema.BY_STUDY:
+        connection.execute(table.delete().where(table.c.study == key))

@@ -100,4 +100,4 @@ def enqueued_params(trial: FrozenTrial) -> Params:
 
 def own_trials(trials: Iterable[FrozenTrial]) -> list[FrozenTrial]:
     """Without those that a user asked for or added through Optuna, and which we never trained."""
-    return [trial for trial in trials if "architecture" in trial.user_attrs and "epochs" in trial.params]
+    return [trial for trial in trials if "architecture" in trial.user_attrs]

@@ -5,7 +5,10 @@ import pytest
 from optuna.trial import TrialState
 
 from automl.search import mirror
+from automl.store.records import Record
 from tests.support import defined
+
+OURS = Record(architecture="8relu").user_attrs()
 
 
 @pytest.mark.parametrize("pruner", ["median", "hyperband", "halving", "none"])
@@ -17,6 +20,7 @@ def test_each_pruner_stops_poor_trials_and_spares_the_best(pruner):
         trial = mirror.pruning_trial(definition, own, lambda: history)
         pruned = any(trial.report(quality, step) or trial.should_prune() for step in range(10, 100, 10))
         history.append(done := trial.storage.get_trial(0))
+        done.user_attrs = OURS
         done.state, done.value = TrialState.PRUNED if pruned else TrialState.COMPLETE, quality
     assert any(trial.state == TrialState.PRUNED for trial in history) == (pruner != "none")
     assert history[-1].state == TrialState.COMPLETE
@@ -25,7 +29,7 @@ def test_each_pruner_stops_poor_trials_and_spares_the_best(pruner):
 @pytest.mark.parametrize(("scores", "pruned"), [((0.7, 0.71), True), ((0.3, 0.65), False)])
 def test_the_median_pruner_spares_a_slow_starter_that_is_on_course_to_win(scores, pruned):
     reports = {"intermediate_values": {10: 0.8, 20: 0.85}}
-    history = [optuna.trial.create_trial(value=0.9, **reports) for _ in range(3)]
+    history = [optuna.trial.create_trial(value=0.9, user_attrs=OURS, **reports) for _ in range(3)]
     own = optuna.trial.create_trial(
         state=TrialState.RUNNING, intermediate_values=dict(zip((10, 20), scores, strict=True))
     )

@@ -1,8 +1,11 @@
 """Copying and deleting studies, on SQLite and on Postgres."""
 
+import io
 import itertools
+import wsgiref.util
 
 import optuna
+import optuna_dashboard
 import pytest
 
 from automl.errors import InputError
@@ -56,3 +59,25 @@ def test_delete_waits_for_workers_and_leaves_other_studies_alone(storage):
     assert (listed.name, listed.metric, listed.best) == ("theirs", None, foreign.best_value)
     with pytest.raises(InputError, match="Another program"):
         create(storage, "theirs")
+
+
+def test_a_study_that_the_stock_dashboard_renames_stays_whole(storage):
+    complete(Presence(study := create(storage)), 1.0)
+    optuna.copy_study(
+        from_study_name="s", from_storage=study.database.storage, to_storage=study.database.storage, to_study_name="c"
+    )
+    with pytest.raises(InputError, match="Another program"):
+        catalogue.get_study(study.database, "c")
+    optuna.delete_study(study_name="c", storage=study.database.storage)
+
+    body = b'{"study_name": "renamed"}'
+    request = {
+        "REQUEST_METHOD": "POST",
+        "PATH_INFO": f"/api/studies/{study.study_id}/rename",
+        "wsgi.input": io.BytesIO(body),
+    }
+    request |= {"CONTENT_TYPE": "application/json", "CONTENT_LENGTH": str(len(body))}
+    wsgiref.util.setup_testing_defaults(request)
+    optuna_dashboard.wsgi(study.database.storage)(request, lambda *_: None)
+    assert create(storage).trials() == []
+    assert catalogue.get_study(study.database, "renamed").artifact("model", 0) == b"model"

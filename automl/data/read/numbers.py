@@ -153,15 +153,17 @@ def _open_decimal(table: Table, name: str, bare: pa.Array, trained: str | None, 
     if shown := table.elsewhere(name, _decimal_in) or file_decimal(table):
         return shown
     first, has_commas = open_values[0].as_py(), mask(pc.match_substring(open_values, ",")).any()
-    if trained is None and has_commas and table.separator != ",":
+    # Semicolons mostly come with decimal commas, where a point marks thousands.
+    is_doubtful = table.separator == ";" and table.reading.doubts_points
+    if trained is None and (table.separator != "," if has_commas else is_doubtful):
         raise InputError(
-            f"{table.name}, column {name!r}: in {first!r} the comma could mark decimals or thousands. "
-            "Save the column with a decimal point and no thousands separator."
+            f"{table.name}, column {name!r}: in {first!r} the {'comma' if has_commas else 'point'} could mark decimals "
+            "or thousands. Save the file with commas between the columns and no thousands separator."
         )
-    if trained is None or not (has_commas or table.reading.training_settles_points):
+    if trained is None or not (has_commas or table.reading.doubts_points):
         return "."
     # Where training held only small numbers, these are no thousands, whichever program wrote them.
-    is_small = size is not None and size < _SMALL and table.reading.training_settles_points
+    is_small = size is not None and size < _SMALL and table.reading.doubts_points
     return first[-4] if is_small else trained
 
 

@@ -110,6 +110,7 @@ def test_a_resaved_file_gives_the_arrays_of_the_clean_one(name, tmp_path):
         ("a,y\n1,2\n1,2\n1,2,3\n1,2\n", "line 4"),
         ("a,y\n" + "01/02/2024,u\n03/04/2024,v\n" * 20, "day or the month"),
         ("a;y\n" + "1,234;u\n2,345;v\n" * 20, "decimals or thousands"),
+        ("a;y\n" + "1.234;u\n850;v\n" * 20, "point could mark decimals or thousands"),
         ("a,y\n1,u\n2,v\n", "at least 20"),
         ("a,y\n" + "1,u\n" * 30 + '2,"v\n3,v\n4,u\n', "quote before 'v' is never closed"),
         ('"Report\na,y\n' + "1,u\n" * 30, "first line is never closed"),
