@@ -8,14 +8,17 @@ import pandas as pd
 
 _UNLIKELY = 0.05  # the twins that a row would have by chance, below which a twin is a copy
 _FEW_VALUES = 12
-_ROWS_PER_PATTERN = 0.01  # above which a table of such columns repeats itself by nature
+_MANY_PATTERNS = 100
+_FILLED = (
+    0.01  # the share of all possible rows that occur, above which a table of such columns repeats itself by nature
+)
 
 
 class Key(NamedTuple):
     """One column's values as read, hashed."""
 
     hashes: np.ndarray
-    is_open: bool = False  # like a sentence or a picture, where two are never the same by chance
+    is_open: bool = False  # like a sentence, a picture or a long fraction, where two are never the same by chance
 
 
 def key_of(values: np.ndarray | pd.Categorical, is_open: bool = False) -> Key:
@@ -24,7 +27,14 @@ def key_of(values: np.ndarray | pd.Categorical, is_open: bool = False) -> Key:
         return Key(pd.util.hash_array(names)[values.codes], is_open)
     if values.dtype == object:
         return key_of(pd.Categorical(values), is_open)
-    return Key(pd.util.hash_array(np.nan_to_num(values + 0.0, nan=np.inf)), is_open)
+    return Key(pd.util.hash_array(np.nan_to_num(values + 0.0, nan=np.inf)), is_open or _is_fine(values))
+
+
+def _is_fine(numbers: np.ndarray) -> bool:
+    """Whether they have so many digits that most possible values between them do not occur."""
+    sample = numbers[:: 1 + len(numbers) // 10_000]
+    gaps = np.diff(np.unique(sample[~np.isnan(sample)]))
+    return len(gaps) >= _MANY_PATTERNS and bool(np.median(gaps) > 20 * gaps.min())
 
 
 def joined(first: Iterable[Key], second: Iterable[Key]) -> Iterable[Key]:
@@ -39,21 +49,30 @@ def row_hashes(keys: Iterable[Key]) -> np.ndarray:
     return hashes
 
 
-def copy_codes(keys: Iterable[Key]) -> np.ndarray | None:
+def copy_codes(keys: Iterable[Key], answers: np.ndarray, needs_same_answer: bool = False) -> np.ndarray | None:
     """A code for each row, which its copies share. None when there are none, mostly known after a few keys."""
-    seen, hashes = [], np.zeros(1, np.uint64)
+    inputs, hashes = [], np.zeros(1, np.uint64)
     for key in keys:
-        seen.append(key)
+        inputs.append(key)
         hashes = _mixed(hashes, key)
         if pd.Index(hashes).is_unique:
             return None
-    if not seen:
+    if not inputs:
         return None
-    patterns = pd.factorize(hashes)[0]
-    twins = _twins_by_chance(seen, patterns)
+    # Where equal inputs alone could be chance, equal answers as well may not be.
+    by_inputs = None if needs_same_answer else _copies(inputs, has_answer=False)
+    return _copies([*inputs, key_of(answers)], has_answer=True) if by_inputs is None else by_inputs
+
+
+def _copies(keys: Sequence[Key], has_answer: bool) -> np.ndarray | None:
+    patterns = pd.factorize(row_hashes(keys))[0]
+    is_repeated = np.bincount(patterns) > 1
+    has_many = has_answer and len(is_repeated) >= _MANY_PATTERNS
+    twins = _twins_by_chance(keys, patterns)
     is_unlikely = twins < _UNLIKELY
-    is_copied = is_unlikely & (np.bincount(patterns) > 1)
-    expected = twins[is_unlikely].sum() / 2
+    if has_many and (twins < 1).any() and is_repeated[twins < 1].mean() > 0.5:  # most were copied
+        is_unlikely = twins < 1
+    is_copied, expected = is_unlikely & is_repeated, twins[is_unlikely].sum() / 2
     if is_copied.sum() <= 3 * expected + 4 * np.sqrt(expected):
         return None
     return pd.factorize(np.where(is_copied[patterns], patterns, -1 - np.arange(len(patterns))))[0]
@@ -81,5 +100,5 @@ def _twins_by_chance(keys: Sequence[Key], patterns: np.ndarray) -> np.ndarray:
             twins[counts[codes] == 1] = 0
         sizes.append(np.inf if key.is_open else len(counts))
     # Related columns coincide far more often than shuffled ones, which matters where there is little room.
-    is_coarse = max(sizes) <= _FEW_VALUES and np.log(sizes).sum() < np.log(len(patterns) / _ROWS_PER_PATTERN)
+    is_coarse = max(sizes) <= _FEW_VALUES and np.log(sizes).sum() < np.log(len(firsts) / _FILLED)
     return np.full(len(firsts), np.inf) if is_coarse else twins

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from automl.data.columns.kind import is_missing
+from automl.data.read.cells import NOT_A_VALUE
 from automl.errors import InputError, some
 
 _SAMPLE = 20_000
@@ -33,7 +33,7 @@ def check_leaks(columns: Columns, rows: np.ndarray, target: str, answers: np.nda
     for name, cells in sample.items():
         if _is_renamed(pd.factorize(cells, use_na_sentinel=False)[0], answer_codes):
             _refuse([name], f"The column {name!r} is the target {target!r} under other names")
-        if _tells_by_blanks(is_missing(cells), _commonest_or_not(answer_codes) if numeric else answer_codes):
+        if _tells_by_blanks(_is_blank(cells), _commonest_or_not(answer_codes) if numeric else answer_codes):
             _refuse([name], f"Whether the column {name!r} is blank or filled gives the target {target!r} away")
         if _error_share(cells, answers if numeric else answer_codes) < _STRONG:
             notes.append(
@@ -89,6 +89,13 @@ def _blanks(codes: np.ndarray, answers: np.ndarray) -> int:
     """The rows of the one value too many, if they are few."""
     rarest = int(np.bincount(codes).min())
     return rarest if codes.max() > answers.max() and rarest < 0.1 * (len(codes) - np.bincount(answers).max()) else 0
+
+
+def _is_blank(cells: np.ndarray | pd.Categorical) -> np.ndarray:
+    """`None` is a value of a category, and says the same as a blank."""
+    if isinstance(cells, np.ndarray):
+        return np.isnan(cells)
+    return np.array([name.lower() in (*NOT_A_VALUE, "not applicable") for name in cells.categories])[cells.codes]
 
 
 def _commonest_or_not(codes: np.ndarray) -> np.ndarray:

@@ -37,7 +37,9 @@ class Sides(NamedTuple):
     def prepared(self, definition: DataDefinition, split: Split) -> Prepared:
         target, kind = definition.target, INPUTS[definition.encoding.kind]
         answers, test_answers = encode_answers(target, self.answers), encode_answers(target, self.test_answers)
-        copies = copy_codes(joined(kind.keys(self.training), kind.keys(self.test)))
+        copies = copy_codes(
+            joined(kind.keys(self.training), kind.keys(self.test)), np.concatenate([answers, test_answers])
+        )
         repeated = None if copies is None else np.isin(copies[len(answers) :], copies[: len(answers)])
         dataset = Dataset(self.training.inputs, answers, split.folds, definition.shape, target)
         test = TestSet(self.test.inputs, test_answers, split.units, repeated)

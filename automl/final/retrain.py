@@ -1,9 +1,10 @@
 """Train a blend's members again from their parameters."""
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from optuna.trial import FrozenTrial
@@ -74,14 +75,15 @@ def stored_refits(study: StoredStudy, refit: Refit) -> dict[int, bytes]:
 
 
 def _model(definition: Definition, trial: FrozenTrial, data: Dataset, code: UserCode | None) -> keras.Model:
-    training, effort = start_training(definition, data, trial.params, trial.number, code), Record.of(trial).effort
-    try:
-        if len(data.validation_answers):
-            training.run([EarlyStopping(training, definition.settings.patience)])
-        else:
-            training.run(last_epoch=effort.best_epoch if effort else None)
-    except Diverged:
-        raise AutoMLError(
-            f"Trial {trial.number} diverged on these rows. Export it with --trial and no --refit."
-        ) from None
-    return training.model
+    """On other rows a trial can diverge that did not before, and then tries again with a lower rate."""
+    effort = Record.of(trial).effort
+    for share in (1, 1 / 3, 1 / 10):
+        training = start_training(definition, data, trial.params, trial.number, code)
+        training.recipe = replace(training.recipe, learning_rate=share * training.recipe.learning_rate)
+        with contextlib.suppress(Diverged):
+            if len(data.validation_answers):
+                training.run([EarlyStopping(training, definition.settings.patience)])
+            else:
+                training.run(last_epoch=effort.best_epoch if effort else None)
+            return training.model
+    raise AutoMLError(f"Trial {trial.number} diverges on these rows. Look for absurd values among them.")

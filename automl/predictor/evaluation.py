@@ -49,15 +49,15 @@ def labelled(inputs: NewInput, target: Target, on_note: Callable[[str], None]) -
 
 
 def units_of(
-    inputs: NewInput, present: np.ndarray, keys: list[Key], provenance: Provenance, on_note: Callable[[str], None]
+    inputs: NewInput, answers: Answers, keys: list[Key], provenance: Provenance, on_note: Callable[[str], None]
 ) -> np.ndarray | None:
     """By the study's group and time, and by copies."""
-    table = inputs.table.rows(np.flatnonzero(inputs.encoded.readable)[present])
+    table = inputs.table.rows(np.flatnonzero(inputs.encoded.readable)[answers.present])
     group, time = (table.find(name) if name else None for name in (provenance.group, provenance.time))
     for wanted, found in ((provenance.group, group), (provenance.time, time)):
         if wanted and not found:
             on_note(f"{table.name} has no column {wanted!r}, by which the study was split. The interval may be narrow.")
-    groups = merged(group_codes(table, group) if group else None, copy_codes(keys))
+    groups = merged(group_codes(table, group) if group else None, copy_codes(keys, answers.values[answers.present]))
     times = read_times(Survey(table), time) if time else None
     return Structure(np.zeros(len(table.frame), int), groups, times).units()
 

@@ -86,7 +86,7 @@ class Predictor:
         answers, codes = evaluation.labelled(inputs, self.target, self._note)
         present = answers.present
         keys = [key._replace(hashes=key.hashes[present]) for key in INPUTS[self.encoding.kind].keys(inputs.encoded)]
-        units = evaluation.units_of(inputs, present, keys, self.provenance, self._note)
+        units = evaluation.units_of(inputs, answers, keys, self.provenance, self._note)
         own = self.own_data() if self.own_data else None
         keys.append(key_of(answers.values[present]))
         if warning := evaluation.flattery(_as_path(data), inputs, keys, self.provenance, own):

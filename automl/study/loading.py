@@ -58,7 +58,10 @@ def _prepared(request: Request) -> Prepared:
 def _replayed(request: Request, study: StoredStudy) -> Prepared:
     definition = study.definition
     if not request.brings_data and (content := study.artifact("data")):
-        return Prepared.from_bytes(content, definition.data)
+        prepared = Prepared.from_bytes(content, definition.data)
+        lacks_all_rows = definition.data.split.time and prepared.all_rows is None
+        if not (lacks_all_rows and request.run.data and Path(request.run.data).exists()):
+            return prepared
     found = find_examples(read_data(request, definition.data.reading), definition.data.target)
     stored = study.artifact("split")
     try:

@@ -151,7 +151,7 @@ def _spend(
         earlier_trials=len(study.trials()),
         code=request.code,
         tensorboard=options.tensorboard,
-        longest_trial=refit_seconds * _REFIT_TRIAL_SHARE or math.inf,
+        longest_trial=refit_seconds * _REFIT_TRIAL_SHARE if refit_seconds else math.inf,
     )
     trains = not _is_spent(request, study)
     order = Order(job, prepared.test, trains, options.workers, options.cluster, prepared.all_rows, refit_seconds)
@@ -179,8 +179,9 @@ def _watch(launcher: Launcher, order: Order, study: StoredStudy, observer: Obser
             try:
                 trials, away = study.trials(), False
                 observer.progress(trials, time.time() - started)
-                if order.job.seconds_left() < 0 and not any(trial.state in _AT_WORK for trial in own_trials(trials)):
-                    return launcher.succeeded() if ended else True  # it may still be importing, with nothing to do
+                has_begun = any(trial.state in _AT_WORK for trial in own_trials(trials))
+                if not ended and not has_begun and order.job.seconds_left() < 0:
+                    return True  # it is still importing, and would find nothing to do
             except StorageUnavailable:
                 if not away:
                     observer.note(f"The storage does not answer. Waiting for it, for up to {patience:.0f} s.")

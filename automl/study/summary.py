@@ -72,7 +72,9 @@ class Summary:
         if not _beats_guessing(metric, test):
             remarks.append("This model is not clearly better than guessing without looking at the inputs.")
         if self.definition.data.split.time and result.refit is None:
-            remarks.append("This model has not learned from the latest rows yet. Run automl optimize again.")
+            remarks.append(
+                "This model has not learned from the latest rows yet. Run automl optimize again, with its data at hand."
+            )
         if test.repeated_rows >= max(2, 0.005 * test.rows):
             rest = (
                 "" if test.without_repeated is None else f" Without them, {metric} is {number(test.without_repeated)}."

@@ -28,7 +28,8 @@ def finish_and_refit(order: Order, all_rows: AllRows, slots: list[Slot], told_to
 
     def choose(study: StoredStudy) -> tuple[Result | None, dict[int, bytes]]:
         ready = stored_refits(study, refit)
-        seconds = max(job.seconds_left(), -order.refit_seconds / 2) + order.refit_seconds
+        until_timeout = job.seconds_left() + order.refit_seconds
+        seconds = max(until_timeout, order.refit_seconds / 2)  # a late search must not cost the model its members
         budget = RefitBudget(study, refit.rows / job.data.rows_per_epoch, seconds, len(slots), set(ready))
         result = next_result(study, job.data, order.test, budget.fits if math.isfinite(seconds) else None, refits=True)
         if result and not ready:  # an earlier model that has learned from all rows is better than this one half done
@@ -36,7 +37,8 @@ def finish_and_refit(order: Order, all_rows: AllRows, slots: list[Slot], told_to
         return result, ready
 
     while True:
-        result, ready = _run_all(order, {0: choose}, [Slot(usable_cores(), slots[0].gpu)], lambda: False)[0]
+        whole_machine = Slot(usable_cores(), slots[0].gpu)
+        ((result, ready),) = _run_all(order, {0: choose}, [whole_machine], lambda: False).values()
         if result is None:
             return
         numbers = [member.trial for member in result.blend.members]

@@ -40,7 +40,7 @@ def test_real_tables_are_understood(real_data):
     assert 0.24 < prepared(tables / "winequalityN.csv", target="quality", split="random").test.repeated.mean() < 0.32
 
 
-@pytest.mark.parametrize(("share", "none"), [(1, None), (0.4, None), (1, "9999-12-31")])
+@pytest.mark.parametrize(("share", "none"), [(1, None), (0.4, None), (1, "9999-12-31"), (1, "None")])
 def test_a_column_that_only_one_class_fills_is_refused(share, none):
     filled = (FRAME.churn == "Yes") & (np.random.default_rng(0).random(len(FRAME)) < share)
     frame = FRAME.assign(ended=FRAME.joined.astype("str").where(filled, none))

@@ -11,7 +11,8 @@ from automl.spec.encoding import Column
 from automl.spec.notes import quoting
 
 MAX_LEVELS = 2_000
-_FEW_LEVELS = 32  # up to here, even a value that occurs once is a level
+_FEW_LEVELS = 32  # up to here, a value of two rows is a level
+_FEW_ROWS = 100  # and below this, so is one of a single row
 
 
 def detect(sample: Sample) -> bool:
@@ -20,7 +21,7 @@ def detect(sample: Sample) -> bool:
 
 def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
     counts = _without_slips({str(name): count for name, count in values.value_counts().items() if count})
-    least = 1 if len(counts) <= _FEW_LEVELS else 5
+    least = 5 if len(counts) > _FEW_LEVELS else min(2, 1 + len(values) // _FEW_ROWS)
     common = [name for name in counts if counts[name] >= least]
     levels = tuple(sorted(common, key=lambda name: (-counts[name], name.casefold(), name))[:MAX_LEVELS])
     open_ended = sum(counts[name] for name in levels) < 0.9 * len(values)

@@ -11,7 +11,7 @@ from automl.spec.encoding import Column
 
 _TIME = re.compile(
     r"(\d\d?)(?::([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?|(?= ?[ap]))"
-    r"\s*(?:([ap])\.?m\.?)?\s*(?:h|uhr|z|utc|[+-]\d\d:?\d\d)?",
+    r"\s*(?:([ap])\.?m\.?)?\s*(?:h|uhr|z|utc|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
 )
 _SPANS = {"duration", "length", "elapsed", "spent", "taken", "wait", "lap", "pace", "runtime", "dauer"}

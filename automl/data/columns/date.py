@@ -1,5 +1,6 @@
 """Dates, with or without a time of day, as days since 1970."""
 
+import datetime
 import re
 
 import numpy as np
@@ -15,7 +16,8 @@ from automl.spec.encoding import Column
 _CLOCK = r"([ T,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*(Z|UTC|[+-]\d\d:?(\d\d)?)?)?"
 _YEAR_FIRST = r"\d{4}([-/.]\d{1,2}[-/.]\d{1,2}|-\d\d)" + _CLOCK
 _YEAR_LAST = r"\d{1,2}(/\d{1,2}/|-\d{1,2}-|\.\d\d\.)(\d{4}|\d\d)" + _CLOCK + r"|\d{1,2}\. ?\d{1,2}\. ?\d{4}" + _CLOCK
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"\d{1,2}(st|nd|rd|th)?"
 _NAMED = rf"([a-z]+day,? |[a-z]{{3}},? )?({_DAY}[-/ .]+{_MONTH}|{_MONTH}[-/ ]+{_DAY})[-/, ]+(\d{{4}}|\d\d)" + _CLOCK
 _SERIAL = r"[2-6]\d{4}(\.\d+)?"  # a spreadsheet's date, shown as a number
@@ -24,12 +26,20 @@ _DATE = re.compile(f"({_YEAR_FIRST})|({_YEAR_LAST})|({_NAMED})", re.IGNORECASE)
 _NO_DATE = (
     r"(000[01]|9999|[2-9]999|[3-9]000)[-/.]?\d\d[-/.]?\d\d.*|\d\d?[-/.]\d\d?[-/.](000[01]|[2-9]999|[3-9]000)( .*)?"
 )
+_DIGITS = re.compile(r"((19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))?")  # 20240131, or a blank
+_PERIOD = re.compile(  # a week, a quarter or a month, which counts as its first day
+    r"(?P<year>(19|20)\d\d)[- ]?(w(?P<week>[0-4]\d|5[0-3])|q(?P<quarter>[1-4]))"
+    rf"|(q(?P<leading_quarter>[1-4])|(?P<month>{_MONTH}))[-/ ]+(?P<last_year>(19|20)\d\d)",
+    re.IGNORECASE,
+)
 _YEARS = 365.25
 
 
 def detect(sample: Sample) -> bool:
-    if sample.is_spelled_like(_DATE):
+    if sample.is_spelled_like(_DATE) or sample.is_spelled_like(_PERIOD):
         return True
+    if sample.glance and all(map(_DIGITS.fullmatch, sample.glance)) and all(map(_DIGITS.fullmatch, sample.written)):
+        return any(sample.written)
     if sample.holds_numbers or "date" not in sample.name.casefold():
         return False
     return any(sample.written) and all(re.fullmatch(f"({_SERIAL})?", cell) for cell in sample.written)
@@ -45,6 +55,8 @@ def read(table: Table, name: str, column: Column) -> Read:
     days[clear & ~is_none] = _days(distinct[clear & ~is_none], False)
     days[year_last & ~is_none] = _days(distinct[year_last & ~is_none], bool(day_first))
     days[serial] = distinct[serial].astype(float) - _SERIAL_OF_1970
+    rest = np.flatnonzero(np.isnan(days))
+    days[rest] = [_period_start(cell) for cell in distinct[rest]]
     unreadable = np.isnan(days) & ~is_none & ~np.asarray(distinct.str.lower().isin(cells.NOT_A_VALUE))
 
     placeholders = _placeholders(days) if column.placeholders is None else column.placeholders
@@ -90,6 +102,20 @@ def _parts(days: np.ndarray) -> measures.Parts:
     return {"value": days, **{name: part.to_numpy(np.float64) for name, part in calendar.items()}}
 
 
+def _period_start(cell: str) -> float:
+    found = _PERIOD.fullmatch(cell)
+    if not found:
+        return np.nan
+    year, quarter = int(found["year"] or found["last_year"]), found["quarter"] or found["leading_quarter"]
+    if found["week"]:
+        start = datetime.date.fromisocalendar(year, 1, 1) + datetime.timedelta(weeks=int(found["week"]) - 1)
+    else:
+        start = datetime.date(
+            year, 3 * int(quarter) - 2 if quarter else 1 + _MONTHS.index(found["month"][:3].lower()), 1
+        )
+    return (start - datetime.date(1970, 1, 1)).days
+
+
 def _days(written: pd.Index, day_first: bool) -> np.ndarray:
     moments = pd.to_datetime(written, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
     return (moments.tz_localize(None).as_unit("us").to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
@@ -131,5 +157,13 @@ def _leading_numbers(written: pd.Index) -> np.ndarray:
 
 
 KIND = Kind(
-    detect, read, fit, apply, describe, measures.is_outside, measures.compare, higher="later dates", show_exactly=_show
+    detect,
+    read,
+    fit,
+    apply,
+    describe,
+    measures.is_outside,
+    measures.compare,
+    higher="later dates",
+    show_exactly=_show,
 )

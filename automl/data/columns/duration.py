@@ -13,8 +13,10 @@ from automl.data.read.table import Table
 from automl.spec.encoding import Column
 
 _UNITS = {  # in the order in which they are written
+    "y(?:ears?|rs?)": 365.25 * 86_400,
+    "mo(?:nths?|ns?)": 365.25 / 12 * 86_400,
     "w(?:eeks?|ks?)?": 7 * 86_400,
-    "d(?:ays?)?": 86_400,
+    r"(?:d(?:ays?)?|\.(?=\d\d:\d\d:))": 86_400,  # .NET writes 4.02:59:11
     "h(?:ours?|rs?)?": 3600,
     "m(?:inutes?|ins?)?": 60,
     "s(?:econds?|ecs?)?": 1,

@@ -41,6 +41,11 @@ class Sample:
         """A few thousand of its cells."""
         return self._spread.to_pylist()
 
+    @cached_property
+    def glance(self) -> list[str]:
+        """Its first few cells, which is far cheaper for a column of numbers."""
+        return cells.strings(self._column.iloc[self._rows[:3]]).to_pylist()
+
     def is_spelled_like(self, pattern: re.Pattern[str]) -> bool:
         """Whether nearly all of its filled cells are. For most columns, a glance shows that they are not."""
         if self.holds_numbers or not any(map(pattern.fullmatch, self._values[:: 1 + len(self._values) // _GLANCE])):

@@ -10,7 +10,7 @@ from automl.data.columns.kind import READABLE, Dropped, Features, Fitted, Kind, 
 from automl.data.read.numbers import read_numbers
 from automl.data.read.table import Table, words_of
 from automl.errors import InputError
-from automl.spec.encoding import Column
+from automl.spec.encoding import Column, Scale
 
 _MOSTLY = 0.6  # enough for measurements with remarks such as "<0.5" among them
 _POSTCODE = {"zip", "zipcode", "postcode", "postal", "plz", "pincode"}
@@ -38,11 +38,16 @@ def is_id(name: str, values: np.ndarray) -> bool:
 
 def read(table: Table, name: str, column: Column) -> Read:
     scale = column.scales.get("value")
-    found = read_numbers(table, name, column.decimal, max(-scale.low, scale.high) if scale else None)
+    found = read_numbers(table, name, column.decimal, _plausible(scale) if scale else None)
     if found.unit and column.unit not in (None, found.unit):
         raise InputError(f"{table.name}, column {name!r}: the unit is {found.unit!r}. Convert it to {column.unit!r}.")
     spelled = column.replace(decimal=found.decimal or column.decimal, unit=found.unit or column.unit)
     return Read(spelled, found.values, table.frame[name][found.unreadable] if found.unreadable.any() else ())
+
+
+def _plausible(scale: Scale) -> tuple[float, float]:
+    """Ten times beyond the training range, which is still far less than a misread mark makes."""
+    return min(scale.low / 10, scale.low * 10), max(scale.high / 10, scale.high * 10)
 
 
 def fit(column: Column, values: np.ndarray, plain: bool) -> Fitted | Dropped:

@@ -21,7 +21,10 @@ def detect(sample: Sample) -> bool:
 
 def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
     column = column.replace(words=_common_words(values))
-    return measures.fit(column, _parts(values), is_missing(values), plain, as_codes=False)
+    fitted = measures.fit(column, _parts(values), is_missing(values), plain, as_codes=False)
+    if isinstance(fitted, Fitted):
+        return fitted
+    return Fitted(column) if column.words else Dropped("no word or value repeats enough")
 
 
 def apply(column: Column, values: pd.Categorical) -> Features:

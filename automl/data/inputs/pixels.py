@@ -34,8 +34,8 @@ _WHOLE = 2**62
 def copies(examples: Examples, ignored: Sequence[str]) -> np.ndarray | None:
     raw = examples.raw
     if raw.pixels is None:
-        return copy_codes([_key(_file_contents(raw.files or []))])
-    return copy_codes([_key(image.tobytes() for image in np.asarray(raw.pixels))])
+        return copy_codes([_key(_file_contents(raw.files or []))], examples.answers.values)
+    return copy_codes([_key(image.tobytes() for image in np.asarray(raw.pixels))], examples.answers.values)
 
 
 def fit(examples: Examples, rule: SplitRule, split: Split, settings: Settings) -> Fitted:

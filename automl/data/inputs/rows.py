@@ -1,5 +1,6 @@
 """Rows of a table. Each becomes scaled numbers, flags and codes, as its `Layout` has them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from automl.data.read.formats.files import Parts, read_table
 from automl.data.read.raw import Raw, frame_of
 from automl.data.read.table import Table, table_of
 from automl.data.split.places import Split
+from automl.data.split.structure import merged
 from automl.errors import InputError
 from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import Column, TableEncoding
@@ -28,11 +30,30 @@ from automl.spec.recipe import Shape
 from automl.spec.settings import Settings
 
 _CLIP = 3.0
+_STAMP = re.compile(r"(?i)stamp|loaded|imported|exported|ingested|extracted|inserted|created|updated|scraped")
 
 
 def copies(examples: Examples, ignored: Sequence[str]) -> np.ndarray | None:
     names = examples.raw.table.frame.columns.drop([examples.target, *ignored])
-    return copy_codes(_key(read, read.values) for read in map(examples.survey.as_found, names) if read)
+    answers = examples.answers.values
+
+    def reads() -> Iterator[Read]:
+        return filter(None, map(examples.survey.as_found, names))
+
+    same_but_stamp = (_key(read, read.values) for read in reads() if not _may_be_stamp(read))
+    return merged(
+        copy_codes((_key(read, read.values) for read in reads()), answers),
+        copy_codes(same_but_stamp, answers, needs_same_answer=True),
+    )
+
+
+def _may_be_stamp(read: Read) -> bool:
+    """What a copy can get anew when it is loaded: the moment of that, or a whole number that no other row has."""
+    if not isinstance(read.values, np.ndarray):
+        return False
+    if _STAMP.search(read.column.name):
+        return True
+    return not (read.values % 1).any() and pd.Index(read.values).is_unique
 
 
 def fit(examples: Examples, rule: SplitRule, split: Split, settings: Settings) -> Fitted:

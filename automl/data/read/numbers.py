@@ -14,7 +14,6 @@ from automl.data.read.table import Table
 from automl.errors import InputError
 
 _SAMPLE, _FEW = 100, 1_000
-_SMALL = 100
 _BARE = "0123456789.,+-eE"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}  # full-width signs and digits
 _TIDYING = (
@@ -37,6 +36,9 @@ _ANY_NUMBER = f"({_NUMBER['.']})|({_NUMBER[',']})|[+-]?(?i:inf)"
 _OPEN = r"[+-]?\d{1,3}[.,]\d{3}"
 
 
+Range = tuple[float, float]
+
+
 class Numbers(NamedTuple):
     values: np.ndarray  # float64; NaN where missing or unreadable
     unreadable: np.ndarray  # bool
@@ -45,9 +47,9 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(
-    table: Table, name: str, trained_decimal: str | None = None, trained_size: float | None = None
+    table: Table, name: str, trained_decimal: str | None = None, trained_range: Range | None = None
 ) -> Numbers:
-    """What the table leaves open is settled by the training file's decimal mark, and by its largest number."""
+    """What the table leaves open is settled by the training file's decimal mark, and by the range of its numbers."""
     cells = table.frame[name]
     if pd.api.types.is_numeric_dtype(cells):
         values = cells.to_numpy(np.float64, na_value=np.nan)
@@ -55,7 +57,7 @@ def read_numbers(
 
     written = strings(cells)
     bare, unit = _undecorated(written)
-    decimal = _shown_decimal(bare) or _open_decimal(table, name, bare, trained_decimal, trained_size)
+    decimal = _shown_decimal(bare) or _open_decimal(table, name, bare, trained_decimal, trained_range)
     values = _parsed(bare, decimal or ".") / np.where(mask(pc.ends_with(written, "%")), 100, 1)
     absent = ~np.isfinite(values)
     unreadable = np.zeros(len(values), bool)
@@ -144,13 +146,19 @@ def _most_votes(bare: pa.Array) -> str | None:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
-def _open_decimal(table: Table, name: str, bare: pa.Array, trained: str | None, size: float | None) -> str | None:
-    """The decimal mark of a column such as `3.750`: by the rest of the file, else as in training."""
+def _open_decimal(table: Table, name: str, bare: pa.Array, trained: str | None, usual: Range | None) -> str | None:
+    """The decimal mark of a column such as `3.750`: by the rest of the file, or as in training."""
     marked = _with_marks(bare)
     open_values = marked.filter(_matches(marked, _OPEN))
     if not len(open_values):
         return None
-    if shown := table.elsewhere(name, _decimal_in) or file_decimal(table):
+    if shown := table.elsewhere(name, _decimal_in):
+        return shown
+    if usual and table.reading.doubts_points:
+        fitting = [mark for mark in _THOUSANDS if usual[0] <= np.median(_parsed(open_values, mark)) <= usual[1]]
+        if len(fitting) == 1:
+            return fitting[0]
+    if shown := file_decimal(table):
         return shown
     first, has_commas = open_values[0].as_py(), mask(pc.match_substring(open_values, ",")).any()
     # Semicolons mostly come with decimal commas, where a point marks thousands.
@@ -162,9 +170,7 @@ def _open_decimal(table: Table, name: str, bare: pa.Array, trained: str | None, 
         )
     if trained is None or not (has_commas or table.reading.doubts_points):
         return "."
-    # Where training held only small numbers, these are no thousands, whichever program wrote them.
-    is_small = size is not None and size < _SMALL and table.reading.doubts_points
-    return first[-4] if is_small else trained
+    return trained
 
 
 def _guess_file_decimal(frame: pd.DataFrame) -> str | None:

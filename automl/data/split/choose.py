@@ -50,10 +50,11 @@ def choose_split(
     # Nothing that we found ourselves may refuse a file, so the last resort has only what the user named.
     chosen = next((each for each in candidates if _can_train(sources, each, settings, seconds)), named)
     rule, places, units = _drawn(sources, chosen, settings, seconds)
-    if copies is not None and chosen is not named:
+    if copies is not None and chosen is not named and chosen.structure.groups is not None:
         rule = rule.replace(copies=len(copies) - int(copies.max()) - 1)
     if infers:
-        rule = rule.replace(entities=tuple(entities), reason=chosen.reason())
+        missed = next((each.time for each in candidates if each.time), None)
+        rule = rule.replace(entities=tuple(entities), reason=chosen.reason(entities, missed))
     return rule, Split(used, places, units)
 
 
@@ -80,11 +81,11 @@ def _can_train(sources: Sequence[Examples], candidate: Candidate, settings: Sett
     if candidate.structure.groups is None and candidate.structure.times is None:
         return True
     try:
-        places = _drawn(sources, candidate, settings, seconds)[1][: len(sources[0])]
+        rule, places, _ = _drawn(sources, candidate, settings, seconds)
     except InputError:
         return False
-    answers = sources[0].answers.values
-    learned = answers[places != TEST] if places.max() > 0 else answers[places == TRAIN_ONLY]
+    answers, places = sources[0].answers.values, places[: len(sources[0])]
+    learned = answers[places != TEST] if rule.folds > 1 else answers[places == TRAIN_ONLY]
     validated, tested = answers[places >= 0], answers[places == TEST]
     if len(learned) < 0.2 * len(answers) or min(len(pd.unique(learned)), len(pd.unique(validated))) < 2:
         return False

@@ -23,7 +23,8 @@ class _Units:
         # A group counts as its rarest class, and a class that only one has must be trained on.
         by_rarity = np.argsort(np.bincount(strata)[strata], kind="stable")
         rows = by_rarity if structure.has_classes else np.arange(len(strata))
-        own = strata[rows[np.unique(self.of_row[rows], return_index=True)[1]]]
+        _, firsts = np.unique(self.of_row[rows], return_index=True)
+        own = strata[rows[firsts]]
         shuffled = np.random.RandomState(_SEED).permutation(len(own))
         self.order = shuffled[np.lexsort((-self.sizes[shuffled], own[shuffled]))]
         if structure.has_classes:
@@ -53,8 +54,9 @@ def assign_folds(structure: Structure, folds: int, fraction: float) -> np.ndarra
         raise InputError(f"There are too few rows or groups for {folds} folds. Give more data, or set folds = 1.")
     fold_of, filled = np.full(len(units.sizes), TRAIN_ONLY, np.int8), [(0, fold) for fold in range(folds)]
     for unit, size in zip(units.order.tolist(), units.sizes[units.order].tolist(), strict=True):
-        rows, fold_of[unit] = filled[0]  # the emptiest
-        heapq.heapreplace(filled, (rows + size, filled[0][1]))
+        rows, emptiest = filled[0]
+        fold_of[unit] = emptiest
+        heapq.heapreplace(filled, (rows + size, emptiest))
     return fold_of[units.of_row]
 
 

@@ -12,7 +12,7 @@ from automl.data.columns.survey import Survey
 from automl.data.read.table import words_of
 from automl.data.split.probe import Probe
 
-_FILLED = 0.7
+_FILLED = 0.5  # of the rows
 _LEAST_TIMES = 5
 _TELLS_TIME = 0.7  # the share of the time's variance, above which a column is only the time again
 _SHUFFLES = 200  # so chance alone passes once in 200 times
@@ -22,8 +22,12 @@ _LEAST_SHARED = 0.003  # of the unexplained variance
 _ATTRIBUTE = re.compile(
     r"birth|\bdob\b|\bborn\b|\bbday|geburt|gebore|naissance|nacimiento|nascita|\bhired?\b|built|founded|expir"
 )
-_STAMP = re.compile(r"(.* )?(timestamp|ts|epoch|unix|date|datetime|time|at|month|period|day)")
-_COUNTER = {"year": 5, "quarter": 5, "month": 13, "period": 13, "week": 13, "day": 32}  # the least distinct values
+_VEHICLE = re.compile(r"\b(make|mileage|odometer|km|mpg|transmission|horsepower)\b")  # whose year is its model's
+_STAMP = re.compile(r"timestamp|\b(ts|dt|epoch|unix|date|datetime|time|at|created|updated|month|period|yyyymm|ym)\b")
+_STAMP_RANGES = {"seconds since 1970": (3e8, 3e9), "milliseconds": (3e11, 3e12), "yyyymm": (190_001, 210_001)}
+_YEAR = re.compile(r"\b(year|yr|jahr|season)\b")
+_COUNTER = re.compile(r"(\w+ )?(?P<unit>quarter|month|period|week|day|time|step)( (number|no|num|index|idx|id))?")
+_CYCLES = {"quarter": 4, "month": 12, "period": 12, "week": 12, "day": 31}  # a counter has more values than these
 
 
 class Drift(NamedTuple):
@@ -34,11 +38,13 @@ class Drift(NamedTuple):
 
 def time_columns(survey: Survey, names: list[str]) -> dict[str, np.ndarray]:
     """The columns that could say when a row came about, with their values."""
-    found = {}
+    found, is_of_vehicles = {}, any(_VEHICLE.search(" ".join(words_of(name))) for name in names)
     for name in names:
         words = " ".join(words_of(name))
-        may_be_number = words in _COUNTER or _STAMP.fullmatch(words)
-        if _ATTRIBUTE.search(words) or not (may_be_number or date.detect(Sample(survey.table.frame[name]))):
+        if _ATTRIBUTE.search(words) or (is_of_vehicles and words in ("year", "model year")):
+            continue
+        may_be_number = _STAMP.search(words) or _YEAR.search(words) or _COUNTER.fullmatch(words)
+        if not (may_be_number or date.detect(Sample(survey.table.frame[name]))):
             continue
         read = survey.as_found(name) or survey.read(name, "number")  # a week in each row looks like an id
         if read.column.kind not in ("date", "number"):
@@ -72,13 +78,17 @@ def drift(probe: Probe, name: str, times: np.ndarray) -> Drift | None:
 
 
 def _counts_time(words: str, values: np.ndarray) -> bool:
-    """Seconds since 1970, numbers such as 202401, or years and weeks that each have about as many rows."""
+    """Stamps, calendar years, or weeks and the like that are counted through and each have about as many rows."""
     low, high = values.min(), values.max()
-    if any(start <= low and high < end for start, end in ((3e8, 3e9), (3e11, 3e12), (190_001, 210_001), (19e6, 21e6))):
+    if _STAMP.search(words) and any(start <= low and high < end for start, end in _STAMP_RANGES.values()):
         return True
-    counts = np.unique(values, return_counts=True)[1]
-    is_even = counts.std() < 0.3 * counts.mean() + counts.mean() ** 0.5
-    return len(counts) >= _COUNTER.get(words, np.inf) and is_even and not (values % 1).any()
+    if (values % 1).any():
+        return False
+    if _YEAR.search(words):
+        return bool(low > 1900 and high < 2100)
+    counter, counts = _COUNTER.fullmatch(words), np.unique(values, return_counts=True)[1]
+    is_even = counts.std() < 0.3 * counts.mean() + counts.mean() ** 0.5 and high - low < 3 * len(counts)
+    return bool(counter and len(counts) > _CYCLES.get(counter["unit"], 100) and is_even)
 
 
 def _tells_time(values: np.ndarray, ranks: np.ndarray) -> bool:

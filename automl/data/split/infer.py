@@ -4,11 +4,12 @@ import shlex
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from automl.data.examples import Examples
 from automl.data.split import drift
 from automl.data.split.entities import is_entity
-from automl.data.split.probe import Probe
+from automl.data.split.probe import Probe, as_numbers
 from automl.data.split.structure import Structure, group_codes, merged
 from automl.spec.settings import Settings
 
@@ -20,26 +21,38 @@ class Candidate(NamedTuple):
     group: str | None = None
     time: str | None = None
 
-    def reason(self) -> str:
+    def reason(self, entities: list[str], missed: str | None) -> str:
+        """`missed` is a time that drifts, and by which no split was possible."""
         causes, ways = [], ["--split random"]
         if self.time:
             causes.append(f"by the time {self.time!r}, as rows near in time share what no other column explains")
         if self.group:
             causes.append(f"by the group {self.group!r}, as the same ones come back in several rows")
-            ways.insert(0, f"--categorical {shlex.quote(self.group)} to predict for the same ones again")
+        if entities:
+            kept = shlex.quote(self.group or entities[0])
+            ways.insert(0, f"--categorical {kept} to predict for the same ones again")
         if causes:
             return f"Split {', and '.join(causes)}. Otherwise pass {', or '.join(ways)}."
+        if missed or entities:
+            return (
+                f"Split at random, as a split by {missed or entities[0]!r} would leave too little to learn from. "
+                "The score may not hold on new data."
+            )
         if self.structure.groups is not None:
             return "Split at random, with the copies of a row on one side. Otherwise pass --split random."
         return "Split at random, as no repeated id, copy or drift over time shows. Otherwise pass --group or --time."
 
 
 def entity_columns(data: Examples, settings: Settings) -> list[str]:
-    table = data.raw.table
+    table, answers = data.raw.table, as_numbers(data.answers.values)[:, 0].astype(float)
     kept = {table.find(name) for _, names in settings.forced_kinds.values() for name in names}
     names = [name for name in table.frame if name not in (data.target, data.raw.path_column)]
-    found = [name for name in names if name not in kept and is_entity(table.frame[name])]
-    has_other_input = data.raw.kind == "pixels" or len(found) < len(names)
+    found = [name for name in names if name not in kept and is_entity(table.frame[name], answers)]
+    if not found or data.raw.kind == "pixels":
+        return found
+    dropped = {table.find(name) for name in settings.drop}
+    others = (data.survey.as_found(name) for name in names if name not in found and name not in dropped)
+    has_other_input = any(read and len(pd.unique(read.values)) > 1 for read in others)
     return found if has_other_input else []
 
 
@@ -60,9 +73,12 @@ def candidates(data: Examples, plain: Structure, entities: list[str], settings: 
         return [*_worst_first(probe, by_group), Candidate(plain)]
     time = max(drifts, key=lambda found: found.shared)
     order = np.nan_to_num(time.times, nan=-np.inf)  # a row without a time is only trained on
-    ranked = _worst_first(probe, [*by_group, Candidate(plain._replace(times=order), time=time.name)])
-    both = [Candidate(each.structure._replace(times=order), each.group, time.name) for each in ranked if each.group]
-    return [*both[:1], *ranked, Candidate(plain)]
+    by_time = Candidate(plain._replace(groups=None, times=order), time=time.name)  # a true copy has the same time
+    ranked = _worst_first(probe, [*by_group, by_time])
+    best_group = next((each for each in ranked if each.group), None)
+    if best_group:
+        ranked.insert(0, Candidate(best_group.structure._replace(times=order), best_group.group, time.name))
+    return [*ranked, Candidate(plain)]
 
 
 def _probe(data: Examples, plain: Structure, names: list[str], settings: Settings) -> Probe:

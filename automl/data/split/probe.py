@@ -23,12 +23,7 @@ class Probe:
 
     @classmethod
     def of(cls, values: dict[str, Any], answers: np.ndarray, rows: np.ndarray) -> "Probe":
-        """A class becomes a column of 0 and 1, so that one kind of model serves every task."""
-        if answers.dtype.kind == "f":
-            return cls(values, answers[:, None], rows)
-        codes = pd.factorize(answers)[0]
-        common = np.argsort(-np.bincount(codes), kind="stable")[:_CLASSES]
-        return cls(values, (codes[:, None] == common).astype(np.float32), rows)
+        return cls(values, as_numbers(answers), rows)
 
     def sample(self) -> "Probe":
         return replace(self, rows=np.random.default_rng(0).permutation(self.rows)[:_ROWS])
@@ -68,6 +63,15 @@ class Probe:
 
     def _matrix(self, names: Sequence[str]) -> np.ndarray:
         return np.stack([self.columns[name] for name in names] or [np.zeros(len(self.rows))], axis=1)
+
+
+def as_numbers(answers: np.ndarray) -> np.ndarray:
+    """(rows, outputs). Each common class becomes a column of 0 and 1, so that one kind of model serves every task."""
+    if answers.dtype.kind == "f":
+        return answers[:, None]
+    codes = pd.factorize(answers)[0]
+    common = np.argsort(-np.bincount(codes), kind="stable")[:_CLASSES]
+    return (codes[:, None] == common).astype(np.float32)
 
 
 def _numbers(values: np.ndarray | pd.Categorical) -> np.ndarray:

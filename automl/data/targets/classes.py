@@ -14,7 +14,24 @@ from automl.spec.encoding import Target
 MAX_CLASSES = 2_000
 _RARE = 10
 _AFFIRMATIVE = ("1", "yes", "y", "true", "t", "positive", "pos", "ja", "oui", "si", "sí")
-_NEGATIVE = ("0", "0.0", "n", "false", "negative", "neg", "none", "nein", "normal", "benign", "healthy", "absent")
+_NEGATIVE = (
+    "0",
+    "0.0",
+    "n",
+    "false",
+    "negative",
+    "neg",
+    "none",
+    "nein",
+    "normal",
+    "benign",
+    "healthy",
+    "absent",
+    "ham",
+    "legit",
+    "legitimate",
+    "genuine",
+)
 _LABEL_TYPES = {"boolean": "bool", "integer": "int", "floating": "float"}
 
 
@@ -111,9 +128,9 @@ def _guess_positive(name: str, counts: pd.Series) -> int | None:
 
 
 def _denies(label: str, words: list[str], other: list[str]) -> bool:
-    """Such as `Not Toxic`, `nontoxic` or `none`."""
+    """Such as `Not Toxic`, `nontoxic`, `doesn't smoke` or `none`."""
     is_prefixed = any("".join(words) == prefix + "".join(other) for prefix in ("no", "non", "not", "un"))
-    return label in _NEGATIVE or bool({"no", "non", "not"} & set(words)) or is_prefixed
+    return label in _NEGATIVE or bool({"no", "non", "not", "t", "never", "without"} & set(words)) or is_prefixed
 
 
 def _named_positive(name: str, classes: tuple[str, ...], wanted: str) -> int:

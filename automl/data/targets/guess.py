@@ -53,10 +53,14 @@ def _is_count(name: str, distinct: np.ndarray, rows: np.ndarray) -> bool:
         return True
     if _CODED.search(words):
         return False
-    # One peak, up to the noise of counting, and then a tail that thins out.
-    peak, noise = rows.argmax(), 3 * np.sqrt(rows[1:] + rows[:-1])
-    steps = np.diff(rows)
-    has_one_peak = (steps[:peak] > -noise[:peak]).all() and (steps[peak:] < noise[peak:]).all()
     if _PLURAL.fullmatch(words):
-        return bool(has_one_peak and rows[-1] < rows[peak] / 3)
-    return bool(has_one_peak and distinct[0] == 0 and len(distinct) >= 7 and rows[-1] <= max(2, rows[peak] / 30))
+        return _thins_out(rows[1:] if distinct[0] == 0 and len(rows) > 4 else rows, rows.max() / 3)  # zeros may abound
+    # Codes that are numbered by their frequency fall from 0 too, which leaves a target of any other name unclear.
+    is_clear = rows.argmax() > 0 or words in ("y", "target")
+    return is_clear and distinct[0] == 0 and len(distinct) >= 7 and _thins_out(rows, max(3, rows.max() / 30))
+
+
+def _thins_out(rows: np.ndarray, last: float) -> bool:
+    """One peak, up to the noise of counting, and then a tail that ends below `last`."""
+    peak, noise, steps = rows.argmax(), 3 * np.sqrt(rows[1:] + rows[:-1]), np.diff(rows)
+    return bool((steps[:peak] > -noise[:peak]).all() and (steps[peak:] < noise[peak:]).all() and rows[-1] < last)

@@ -21,7 +21,7 @@ def found(cells, name="x"):
 @pytest.mark.parametrize(
     ("cells", "hours"),
     [
-        (["17:22:30", "8:30", "00:00", "n/a"], [17.375, 8.5, 0, np.nan]),
+        (["17:22:30+01", "8:30", "00:00", "n/a"], [17.375, 8.5, 0, np.nan]),
         (["5:30 PM", "12:15 am", "12:00 p.m.", "9am"], [17.5, 0.25, 12, 9]),
         ([datetime.time(6, 45), datetime.time(23), None], [6.75, 23, np.nan]),
     ],
@@ -38,6 +38,7 @@ def test_a_time_of_day_counts_as_hours(cells, hours):
         (pd.to_timedelta([1, 3], "D"), [86_400, 259_200]),
         ([datetime.timedelta(days=1, seconds=5), datetime.timedelta(minutes=3)], [86_405, 180]),
         (["1h 30m", "45 min", "2 hours, 5 minutes and 1 sec", "1.5h"], [5400, 2700, 7501, 5400]),
+        (["4.02:59:11", "1 year 6 months"], [356_351, 1.5 * 365.25 * 86_400]),
         (["PT1H30M", "P1DT2H", "PT45S"], [5400, 93_600, 45]),
         (["59:30", "1:02:10", "26:00:00"], [3570, 3730, 93_600]),
     ],

@@ -57,6 +57,7 @@ def test_a_blank_row_keeps_its_place_and_an_empty_line_or_the_end_has_none():
         ("1850", "sales;shop\n3.750;a\n", [3750]),
         ("1.850,59", "sales;shop\n3.750;a\n1.5;a\n", [3.75, 1.5]),
         ("1.850,59", "sales\n3.750\n\n12,5\n", [3750, 12.5]),
+        ("1.850,59", "sales;shop\n3.750;0.5\n", [3750]),
         ("4,25", "sales,shop\n4.771,a\n", [4.771]),
     ],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -203,3 +204,17 @@ def test_too_many_cells_are_refused_before_any_is_parsed(monkeypatch):
     monkeypatch.setattr(records, "batches", None)
     with pytest.raises(InputError, match="4,000 cells"):
         read_table(Path("t.csv.gz"))
+
+
+def test_a_backslash_before_the_files_last_quote_is_no_escape():
+    Path("t.csv").write_text('y,folder\n1,"C:\\a\\"\n2,"C:\\b\\"')
+    assert list(read_table(Path("t.csv")).frame.folder) == ["C:\\a\\", "C:\\b\\"]
+
+
+def test_partitions_may_differ_in_their_columns_and_keep_their_values_as_text():
+    parts = {"01234": {"a": [None], "b": [1]}, "99999": {"a": ["x"], "b": [1.5], "c": [2**53 + 1]}}
+    for code, columns in parts.items():
+        Path(f"t/zip={code}").mkdir(parents=True)
+        pyarrow.parquet.write_table(pyarrow.table(columns), f"t/zip={code}/part.parquet")
+    found = read_table(Path("t")).frame
+    assert (list(found.zip), list(found.b), found.a[1], found.c[1]) == (list(parts), [1, 1.5], "x", 2**53 + 1)

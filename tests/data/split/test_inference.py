@@ -44,6 +44,10 @@ def places_of_each(found, names):
         ("who", "user {}".format),
         ("who", "a{}@example.org".format),
         ("who", lambda n: str(uuid.uuid5(uuid.NAMESPACE_OID, str(n)))),
+        ("USUBJID", "01-701-1{:03}".format),
+        ("who", "+1 (415) 555-1{:03}".format),
+        ("who", "10.2.5.{}".format),
+        ("Patient Study No", int),
         ("who", lambda n: 40_000_001 + 7919 * n),
     ],
 )
@@ -62,6 +66,9 @@ def test_a_repeated_entity_is_a_group_and_no_feature(name, spell):
         ("postcode", lambda n: 10_115 + 7 * n),
         ("where", lambda n: f"N{n % 20} {n % 9}AB"),
         ("category_id", int),
+        ("engine", lambda n: 799 + 25 * n),
+        ("revenue", lambda n: 40_000_001 + 7919 * n),
+        ("floors", int),
         ("customer_age", lambda n: 18 + n),
         ("income", lambda n: 1_000_000 + 500 * n),
     ],
@@ -104,6 +111,13 @@ def test_of_a_group_and_a_time_the_one_that_flatters_least_is_taken(drift):
         {"sold": DATES.where(DAYS % 10 > 0)},
         {"timestamp": 1_650_000_000 + 86_400 * DAYS},
         {"week": DAYS // 7},
+        {"sale_week": DAYS // 7},
+        {"created": 1_650_000_000 + 86_400 * DAYS},
+        {"dt": DATES.strftime("%Y%m%d").astype(int)},
+        {"when": DATES.strftime("%G-W%V")},
+        {"when": DATES.strftime("%b %Y")},
+        {"when": DATES.to_period("Q").astype("str")},
+        {"YrSold": 2010 + DAYS // 50},
     ],
 )
 def test_drifting_rows_are_split_by_time_in_any_order(columns):
@@ -176,3 +190,43 @@ def test_inference_refuses_nothing_that_a_random_split_takes(seed, rows, giant, 
     except InputError:
         return
     assert len(prepared(frame, **options).test.answers) > 0
+
+
+def test_plain_numbers_are_a_group_when_each_has_an_effect_of_its_own():
+    effects = np.random.default_rng(3).normal(size=80)[OWNERS]
+    assert rule_of(noise(2 * effects, cow=OWNERS)).group == "cow"
+    assert rule_of(noise(3 * np.sin(OWNERS / 8), cow=OWNERS)).group is None
+
+
+def test_an_entity_that_is_the_only_input_stays_one():
+    frame = pd.DataFrame({"id": range(ROWS), "store_id": OWNERS, "same": 1, "y": DAYS / 7})
+    assert "store_id" not in prepared(frame, target="y").definition.dropped
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        lambda random: {name: random.integers(1, 6, 300) for name in "abcdefg"},
+        lambda random: {"a": random.normal(size=300), "b": random.integers(2, size=300)},
+        lambda random: {
+            name: random.integers(size, size=300) for name, size in zip("abcd", (60, 2, 4, 4), strict=True)
+        },
+    ],
+)
+def test_copies_of_coarse_rows_are_found_and_the_rows_alone_have_none(columns):
+    random, originals = np.random.default_rng(0), np.arange(1200) % 300
+    frame = pd.DataFrame(columns(random)).assign(y=random.choice(["a", "b"], 300))
+    assert rule_of(frame).copies == 0
+    assert places_of_each(prepared(frame.iloc[originals], target="y"), originals) == 1
+
+
+def test_copies_may_differ_in_when_they_were_loaded():
+    originals = np.arange(ROWS) % 300
+    frame = noise().iloc[originals].assign(loaded_at=DATES, rec=np.random.default_rng(0).permutation(10**6)[:ROWS])
+    assert places_of_each(prepared(frame, target="y"), originals) == 1
+
+
+def test_a_few_copies_do_not_cancel_a_split_by_time():
+    frame = noise(np.arange(ROWS) / 150, week=np.arange(ROWS))
+    frame.loc[ROWS - 20 :, ["a", "b", "c"]] = frame.loc[:19, ["a", "b", "c"]].to_numpy()
+    assert rule_of(frame).time == "week"

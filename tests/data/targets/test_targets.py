@@ -37,6 +37,8 @@ def target_for(name, values):
     ("name", "values", "task"),
     [
         ("visits", RANDOM.poisson(1.2, 500), "regression"),
+        ("days_absent", RANDOM.poisson(3, 500) * RANDOM.integers(2, size=500), "regression"),
+        ("fault", RANDOM.geometric(0.45, 500) - 1, "classification"),
         ("num_children", RANDOM.integers(4, size=500), "regression"),
         ("y", RANDOM.negative_binomial(3, 0.6, 500), "regression"),
         ("stars", RANDOM.choice(5, 500, p=[0.1, 0.2, 0.4, 0.25, 0.05]) + 1, "classification"),
@@ -57,6 +59,7 @@ def test_only_a_clear_count_is_a_number(name, values, task):
         ("is_toxic", "Toxic", "Not Toxic"),
         ("label", "smoker", "non-smoker"),
         ("label", "Satisfied", "unsatisfied"),
+        ("y", "Has diabetes", "Doesn't have diabetes"),
         ("is_spam", "spam", "ham"),
         ("result", "malignant", "benign"),
     ],

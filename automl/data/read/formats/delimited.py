@@ -26,9 +26,11 @@ MAX_BYTES = 8 * 2**30  # after unpacking
 
 _SPREADSHEET_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # free detection misreads mostly numeric text
 _BLOCK = 2**22
+# Signs of escaping that ordinary CSV cannot hold, where a quote ends its cell or is doubled.
 _ESCAPED_QUOTE = re.compile(
-    rb'\\"(?![",;\t|\r\n])|[^\\"]\\"[^"]*\\""[,;\t|\r\n]'
-)  # neither ends a cell, nor is doubled
+    rb'\\"(?!"| *([,;\t|\r\n]|\Z))'  # \" with more text after it
+    rb'|[^\\"]\\"[^"]*\\""[,;\t|\r\n]'  # \"words\" at the end of a cell
+)
 _COMMA_NUMBER = re.compile(r"\s*([+-]?[\d.]+(,\d+)?)?\s*")
 
 
@@ -64,7 +66,7 @@ def parts(path: Path, encoding: str | None) -> Callable[[], Iterator[Table]]:
         for cells in file.cells():
             for start in range(0, len(cells), size):
                 last = cells[start : start + size]
-                yield file.table(last)
+                yield file.table(last, is_whole=False)
         _check_closed(path, last, scan)
 
     return read_parts
@@ -97,14 +99,14 @@ class _File:
                 self._short_rows += len(batch.short)
                 yield batch.cells
 
-    def table(self, cells: pa.Table) -> Table:
+    def table(self, cells: pa.Table, is_whole: bool = True) -> Table:
         name, notes = self._path.name, []
         if self._form.codec == "cp1252" and self._is_guessed:
             notes.append(f"{name}: read as Windows-1252. If letters look wrong, pass --encoding.")
         if self._short_rows:
             count = f"{self._short_rows:,} rows end early, from line {self._first_short}"
             notes.append(f"{name}: {count}. Their last cells count as empty.")
-        return grid.table_below(name, self._head, cells.to_pandas(), self._form, notes)
+        return grid.table_below(name, self._head, cells.to_pandas(), self._form, notes, is_whole)
 
     def _line_of(self, row: str) -> int:
         start = re.split("[\r\n]", row)[0]

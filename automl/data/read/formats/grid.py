@@ -34,11 +34,15 @@ def guess_header(place: str, head: Rows) -> int:
     return next(i for i in used if len(head[i]) >= fullest and filled[i] >= min(fullest, max(2, 0.6 * fullest)))
 
 
-def table_below(place: str, head: Rows, body: pd.DataFrame, form: FileForm, notes: Sequence[str]) -> Table:
-    """Name the columns after the header, and drop those that are empty and have no name."""
+def table_below(
+    place: str, head: Rows, body: pd.DataFrame, form: FileForm, notes: Sequence[str], is_whole: bool = True
+) -> Table:
+    """Name the columns after the header, and drop those of a whole file that are empty and have no name."""
     header = head[form.header]
     body = body if body.shape[1] else pd.DataFrame(columns=range(len(header)), dtype="str")
-    used = [i for i, name in enumerate(header) if name.strip() or (body.iloc[:, i].str.strip() != "").any()]
+    used = [
+        i for i, name in enumerate(header) if name.strip() or not is_whole or (body.iloc[:, i].str.strip() != "").any()
+    ]
     frame = body.iloc[:, used].set_axis(column_names(place, [header[i] for i in used]), axis=1)
     if titles := sum(any(row) for row in head[: form.header]):
         notes = [*notes, f"{place}: skipped {counted(titles, 'title row', 'title rows')} above the header."]

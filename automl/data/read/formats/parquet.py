@@ -57,13 +57,25 @@ def _files(folder: Path) -> list[Path]:
 def _dataset(path: Path) -> pyarrow.dataset.Dataset:
     if path.is_file():
         return pyarrow.dataset.dataset(path, format="parquet")
-    files = list(map(str, _files(path)))
-    return pyarrow.dataset.dataset(files, format="parquet", partitioning="hive", partition_base_dir=str(path))
+    files = _files(path)
+    keys = dict.fromkeys(
+        part.partition("=")[0] for file in files for part in file.relative_to(path).parent.parts if "=" in part
+    )
+    # Files differ where a column was empty or came later, and a partition's value is text, as in a CSV file.
+    own = pa.unify_schemas(list(map(pyarrow.parquet.read_schema, files)), promote_options="permissive")
+    partitions = pa.schema([(key, pa.string()) for key in keys if key not in own.names])
+    return pyarrow.dataset.dataset(
+        list(map(str, files)),
+        pa.schema([*own, *partitions], own.metadata),
+        format="parquet",
+        partitioning=pyarrow.dataset.partitioning(partitions, flavor="hive"),
+        partition_base_dir=str(path),
+    )
 
 
 def _table(path: Path, rows: pa.Table, start: int = 0, total: int | None = None) -> Table:
     """A named index is a column, unless it repeats one."""
-    frame = rows.to_pandas()
+    frame = rows.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype()}.get)
     for index in (rows.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict):  # a range, which is stored as its ends alone and so fits only the whole file
             values = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
