@@ -9,9 +9,7 @@ import pandas as pd
 _UNLIKELY = 0.05  # the twins that a row would have by chance, below which a twin is a copy
 _FEW_VALUES = 12
 _MANY_PATTERNS = 100
-_FILLED = (
-    0.01  # the share of all possible rows that occur, above which a table of such columns repeats itself by nature
-)
+_FILLED = 0.01  # of all possible rows. Where more occur, a table of such columns repeats itself by nature
 
 
 class Key(NamedTuple):

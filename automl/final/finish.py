@@ -27,24 +27,24 @@ def finish(study: StoredStudy, data: Dataset, test: TestSet) -> None:
 
 
 def next_result(
-    study: StoredStudy, data: Dataset, test: TestSet, in_time: Fits | None = None, refits: bool = False
+    study: StoredStudy, data: Dataset, test: TestSet, can_refit: Fits | None = None, refits: bool = False
 ) -> Result | None:
-    """None when the stored one stands. `in_time` tells which members there is time to train again."""
+    """None when the stored one stands. `can_refit` tells which members can be trained again."""
     while study.kept_models() and not study.has_latest_result(refits):
         with contextlib.suppress(ModelRemoved):
-            return _result(study, data, test, study.count_complete(), in_time or (lambda trials: True))
+            return _result(study, data, test, study.count_complete(), can_refit or (lambda trials: True))
     return None
 
 
-def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, in_time: Fits) -> Result:
+def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, can_refit: Fits) -> Result:
     definition, target = study.definition, data.target
     plain, answers = definition.settings.is_plain, data.validation_answers
     candidates = artifacts.candidates(study.kept_models())
-    kept = [model for model in candidates if in_time([model.number])] or candidates[:1]
+    kept = [model for model in candidates if can_refit([model.number])] or candidates[:1]
     sizes = {model.number: model.parameters for model in kept}
 
     def fits(trials: Collection[int]) -> bool:
-        return sum(sizes[trial] for trial in trials) <= (definition.settings.max_parameters or np.inf) and in_time(
+        return sum(sizes[trial] for trial in trials) <= (definition.settings.max_parameters or np.inf) and can_refit(
             trials
         )
 

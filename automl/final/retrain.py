@@ -12,12 +12,14 @@ from optuna.trial import FrozenTrial
 from automl.data.dataset import Dataset
 from automl.errors import AutoMLError
 from automl.networks import files
+from automl.networks.cost import cost
 from automl.networks.runtime import keras
 from automl.predictor.predictor import Predictor
 from automl.search.trial import start_training
 from automl.search.user_code import UserCode
 from automl.spec.definition import Definition
 from automl.spec.encoding import Encoding
+from automl.spec.recipe import Shape
 from automl.spec.result import Blend, Refit
 from automl.store.records import Record
 from automl.store.study import StoredStudy
@@ -29,24 +31,35 @@ _MARGIN = 0.85  # of the time, because timings vary
 
 @dataclass(frozen=True)
 class RefitBudget:
-    """Which members can learn from all rows in the time that is left."""
+    """Which members can learn from all rows in the time that is left, and still keep to `--max-parameters`."""
 
     study: StoredStudy
+    shape: Shape
     growth: float  # all rows, over those that a trial learned from
     seconds: float
     workers: int
     ready: Collection[int]
 
     def fits(self, trials: Collection[int]) -> bool:
+        limit = self.study.definition.settings.max_parameters
+        if limit and not self.study.definition.custom_build and sum(map(self._size, trials)) > limit:
+            return False
         ends = [0.0] * self.workers
         for number in sorted(set(trials) - set(self.ready)):
             ends[ends.index(min(ends))] += self._costs[number]
         return max(ends) <= _MARGIN * self.seconds
 
+    def _size(self, number: int) -> int:
+        return cost(self.study.definition.recipe(self._trials[number].params), self.shape).parameters
+
+    @cached_property
+    def _trials(self) -> list[FrozenTrial]:
+        return self.study.trials()
+
     @cached_property
     def _costs(self) -> dict[int, float]:
         costs: dict[int, float] = defaultdict(lambda: math.inf)
-        for trial in self.study.trials():
+        for trial in self._trials:
             if effort := Record.of(trial).effort:
                 share = effort.best_epoch / max(1, effort.epochs_trained)
                 costs[trial.number] = _START_SECONDS + effort.seconds * share * self.growth

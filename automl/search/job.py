@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from automl.data.dataset import Dataset
 from automl.search.user_code import UserCode
+from automl.spec.recipe import Shape
 from automl.store.address import Address
 from automl.store.catalogue import get_study
 from automl.store.database import Database
@@ -27,6 +28,7 @@ class Job:
     earlier_trials: int  # how many the study had when the command began
     code: UserCode | None = None
     tensorboard: str | None = None
+    refit_shape: Shape | None = None  # of all rows, which can hold more categories
     longest_trial: float = math.inf  # seconds, so that it can be trained again at the end
 
     def seconds_left(self) -> float:

@@ -170,7 +170,7 @@ class Planner:
 
     def _within_size(self, params: Params) -> Params:
         """Narrowed until it keeps to `--max-parameters`, or can get no narrower."""
-        while self._size(params) > (self.definition.settings.max_parameters or math.inf):
+        while self._largest_size(params) > (self.definition.settings.max_parameters or math.inf):
             narrower = space.narrowed(self.definition, params)
             if narrower == params:
                 break
@@ -179,6 +179,11 @@ class Planner:
 
     def _size(self, params: Params) -> int:
         return cost.cost(self.definition.recipe(params), self.job.data.shape).parameters
+
+    def _largest_size(self, params: Params) -> int:
+        """Now, or once it is trained again on all rows."""
+        shape = self.job.refit_shape or self.job.data.shape
+        return max(self._size(params), cost.cost(self.definition.recipe(params), shape).parameters)
 
 
 def _with_epochs(proposal: Proposal, epochs: int) -> Proposal:

@@ -151,6 +151,7 @@ def _spend(
         earlier_trials=len(study.trials()),
         code=request.code,
         tensorboard=options.tensorboard,
+        refit_shape=prepared.all_rows.dataset.shape if prepared.all_rows else None,
         longest_trial=refit_seconds * _REFIT_TRIAL_SHARE if refit_seconds else math.inf,
     )
     trains = not _is_spent(request, study)

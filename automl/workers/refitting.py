@@ -1,7 +1,6 @@
 """The end of a run that was split by time: score the final model, then train its members again on all rows."""
 
 import functools
-import math
 from collections.abc import Callable, Mapping
 from multiprocessing.connection import wait
 from typing import Any
@@ -30,8 +29,8 @@ def finish_and_refit(order: Order, all_rows: AllRows, slots: list[Slot], told_to
         ready = stored_refits(study, refit)
         until_timeout = job.seconds_left() + order.refit_seconds
         seconds = max(until_timeout, order.refit_seconds / 2)  # a late search must not cost the model its members
-        budget = RefitBudget(study, refit.rows / job.data.rows_per_epoch, seconds, len(slots), set(ready))
-        result = next_result(study, job.data, order.test, budget.fits if math.isfinite(seconds) else None, refits=True)
+        budget = RefitBudget(study, rows.shape, refit.rows / job.data.rows_per_epoch, seconds, len(slots), set(ready))
+        result = next_result(study, job.data, order.test, budget.fits, refits=True)
         if result and not ready:  # an earlier model that has learned from all rows is better than this one half done
             study.save_result(result)
         return result, ready

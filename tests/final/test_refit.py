@@ -28,7 +28,7 @@ def weeks(start, end):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("weeks")
     weeks(0, 150).sample(frac=1, random_state=0).to_csv(folder / "sales.csv", index=False)
-    words = ("--data", "sales.csv", "--target", "sales", "--trials", 3, "--store-data")
+    words = ("--data", "sales.csv", "--target", "sales", "--trials", 3, "--store-data", "--max-parameters", 9000)
     (folder / "said.txt").write_text(run(folder, "optimize", "--study", "s", *words).stderr)
     return folder
 
@@ -37,7 +37,9 @@ def test_the_score_is_from_before_the_refit_and_the_model_from_after(folder):
     found = shown(folder, "s")
     assert "Validation starts at 2022-11-06, and the test at 2023-04-23." in (folder / "said.txt").read_text()
     assert (found["split"]["time"], found["refitted_rows"], found["test"]["rows"]) == ("week", 600, 120)
-    later = automl.open_study("s", f"sqlite:///{folder}/storage/automl.db").predictor.evaluate(weeks(150, 154))
+    predictor = automl.open_study("s", f"sqlite:///{folder}/storage/automl.db").predictor
+    later = predictor.evaluate(weeks(150, 154))
+    assert sum(model.count_params() for model in predictor.models) <= 9000
     assert later.metrics["rmse"] < 50 < 120 < found["test"]["metrics"]["rmse"]
 
 
