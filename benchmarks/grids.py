@@ -47,7 +47,7 @@ def penguins(data, folder):
 
 def wine(data, folder, every=8):
     """`model.fit` runs one cell in `every`, and its time is scaled up. Its imports are not counted."""
-    shown = optimize(folder, "wine_grid", "--data", path := data / "tables/winequalityN.csv")
+    shown = optimize(folder, "wine_grid", "--split", "random", "--data", path := data / "tables/winequalityN.csv")
     ours = trials_of(folder, "wine_grid")["value"]
 
     import keras

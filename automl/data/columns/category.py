@@ -21,8 +21,10 @@ def detect(sample: Sample) -> bool:
 
 def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
     counts = _without_slips({str(name): count for name, count in values.value_counts().items() if count})
-    least = 5 if len(counts) > _FEW_LEVELS else min(2, 1 + len(values) // _FEW_ROWS)
-    common = [name for name in counts if counts[name] >= least]
+    if len(counts) > _FEW_LEVELS:
+        common = [name for name in counts if counts[name] >= 5]
+    else:  # a value of a single row teaches nothing, and could be anyone's private remark
+        common = [name for name in counts if counts[name] > 1 or name == "" or len(values) < _FEW_ROWS]
     levels = tuple(sorted(common, key=lambda name: (-counts[name], name.casefold(), name))[:MAX_LEVELS])
     open_ended = sum(counts[name] for name in levels) < 0.9 * len(values)
     if len(levels) + open_ended < 2:
