@@ -1,5 +1,6 @@
 """Signals, kills, outages and clusters, with real processes."""
 
+import contextlib
 import signal
 import sys
 
@@ -105,8 +106,10 @@ def test_a_run_outlasts_a_killed_worker_a_frozen_one_and_a_database_crash(tmp_pa
         frozen.suspend()
         try:
             wait_for(lambda: frozen.pid not in busy_pids(storage))
+            assert frozen.is_running(), process.output()
         finally:
-            frozen.resume()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                frozen.resume()
         postgres.control("crash")
         try:
             wait_for(lambda: "does not answer" in process.output())
