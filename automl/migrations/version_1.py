@@ -1,6 +1,5 @@
 """The steps from version 1 of each format to version 2."""
 
-import ast
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -44,8 +43,17 @@ def definition(values: Json) -> None:
         "images": hashes.pop("the images", None),
         "target": hashes.pop("the target"),
         "split": hashes.pop("the split"),
-        "columns": {ast.literal_eval(key.removeprefix("the column ")): digest for key, digest in hashes.items()},
+        "columns": {_column_of(key): digest for key, digest in hashes.items()},
     }
+
+
+def _column_of(key: str) -> str:
+    """The name in `the column 'name'`, where it stands as its `repr`.
+
+    Not by `ast.literal_eval`, which Python 3.11 can fail when two threads run it, as the dashboard's do.
+    """
+    escaped = key.removeprefix("the column ")[1:-1]
+    return escaped.encode("ascii", "backslashreplace").decode("unicode_escape")
 
 
 def _without_quotes(note: str) -> str:

@@ -11,8 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings, strategies
 
 from automl import migrations
+from automl.migrations import version_1
 from automl.store import catalogue, schema
 from automl.store.address import parse_address
 from automl.store.database import Database
@@ -115,3 +117,9 @@ def test_a_read_only_copy_with_its_log_and_no_index_is_shown(tmp_path):
         subprocess.run("mkdir copy && cp s.db s.db-wal copy && chmod -R a-w copy", shell=True, check=True)
     words = ("show", "--study", "later", "--storage", "sqlite:///copy/s.db")
     assert "Test log_loss" in run(tmp_path, *words, command=UNPRIVILEGED).stdout
+
+
+@settings(derandomize=True, database=None)
+@given(strategies.text(strategies.sampled_from("'\"\\xuN{}n\n é") | strategies.characters()))
+def test_any_name_of_a_column_is_found_again_in_an_old_fingerprint(name):
+    assert version_1._column_of(f"the column {name!r}") == name
