@@ -134,6 +134,7 @@ class Run:
         format: ExportFormat = "keras",
     ) -> Path:
         """Write a folder for `load`. `data` is a copy of the study's data or, with `refit`, newer rows."""
+        from automl.data.encoders.files import unpack
         from automl.final.models import chosen_blend, stored_predictor
         from automl.predictor.export import check_destination, write_export
         from automl.report.card import model_card
@@ -143,6 +144,7 @@ class Run:
         folder = Path(output).expanduser()
         check_destination(folder)
         request, blend = self._request(data), chosen_blend(self._stored, trial)
+        unpack(self._stored.definition.data.encoding.encoders, self._stored.encoders)
         if refit:
             predictor = delivery.refitted_predictor(request, self._stored, blend, newer=data is not None)
         elif trial is None:

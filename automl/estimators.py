@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.decomposition import TruncatedSVD
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -21,16 +20,6 @@ from automl.errors import InputError
 
 # Whoever calls `fit` scores on rows of their own, so the study keeps back as few as it can.
 _TEST_FRACTION = 0.05
-_SPARSE_COLUMNS = 256
-
-
-def _reducer(inputs: Any, seed: int) -> TruncatedSVD | None:
-    """A wide sparse matrix is reduced to its leading directions, so that memory follows its rows."""
-    if not scipy.sparse.issparse(inputs) or inputs.shape[1] <= _SPARSE_COLUMNS:
-        return None
-    reducer = TruncatedSVD(min(_SPARSE_COLUMNS, inputs.shape[0] - 1), random_state=seed).fit(inputs)
-    reducer.components_[reducer.singular_values_ < 1e-6 * reducer.singular_values_[0]] = 0  # rounding, and no direction
-    return reducer
 
 
 class _Search(BaseEstimator):
@@ -57,7 +46,7 @@ class _Search(BaseEstimator):
         del options["options"]
         inputs = self._inputs(inputs, reset=True)
         if inputs.ndim == 2:  # an estimator fits what it is given, however well a column explains the target
-            names = table_of(frame_of(inputs)[:0]).frame.columns
+            names = table_of(frame_of(inputs[:1])).frame.columns
             options.setdefault("allow", tuple(names))
         with tempfile.TemporaryDirectory() as folder:
             options["storage"] = options["storage"] or f"sqlite:///{folder}/automl.db"
@@ -74,13 +63,10 @@ class _Search(BaseEstimator):
             inputs = validate_data(self, inputs, reset=reset, **checks)
         elif reset:  # the predictor matches a frame's columns by name
             validate_data(self, inputs, reset=True, skip_check_array=True)
-        if reset:
-            if inputs.shape[0] < MIN_ROWS:
-                raise InputError(f"X has n_samples={inputs.shape[0]}, and a search needs {MIN_ROWS}. Give more.")
-            self.reducer_ = _reducer(inputs, self.seed)
-        if self.reducer_ is not None:
-            return self.reducer_.transform(inputs)
-        inputs = inputs.toarray() if scipy.sparse.issparse(inputs) else inputs
+        if reset and inputs.shape[0] < MIN_ROWS:
+            raise InputError(f"X has n_samples={inputs.shape[0]}, and a search needs {MIN_ROWS}. Give more.")
+        if scipy.sparse.issparse(inputs):
+            return inputs
         if hasattr(self, "feature_names_in_"):
             return inputs if is_frame else pd.DataFrame(inputs, columns=self.feature_names_in_)
         return inputs.to_numpy() if is_frame else inputs

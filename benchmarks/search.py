@@ -17,11 +17,11 @@ from pathlib import Path
 from command import AUTOML, optimize, run_cases
 from optuna.trial import TrialState
 
+from automl.machine import usable_cores
 from automl.store.records import Record
 from automl.study.loading import load_data
 from automl.study.options import Options
 from automl.study.request import for_stored, stored_study
-from automl.workers.machine import usable_cores
 
 SEEDS = range(5)
 

@@ -9,7 +9,7 @@ import numpy as np
 from command import arguments, optimize, trials_of
 
 from automl.data.published.sources import read_source
-from automl.workers.machine import usable_cores
+from automl.machine import usable_cores
 
 STUDY = """source = "tfds:mnist"
 model = "dense"

@@ -24,6 +24,10 @@ def _column(text: str) -> Any:
     return Option(metavar="COLUMN", help=text)
 
 
+def _encoder(default: str) -> Any:
+    return Option(metavar="NAME", help=f"On the model hub, a folder, or none. Default: {default}.")
+
+
 def optimize(
     study: Annotated[str, Option(metavar="NAME", help="Stored, ready-made, new, or a .toml or .py study file.")],
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Store the study under this name.")] = None,
@@ -37,12 +41,15 @@ def optimize(
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class of precision, recall and F1.")] = None,
     categorical: Annotated[list[str] | None, _column("Read it as categories. Repeats.")] = None,
     numeric: Annotated[list[str] | None, _column("Read it as numbers. Repeats.")] = None,
+    text: Annotated[list[str] | None, _column("Read it as free text. Repeats.")] = None,
     group: Annotated[str | None, _column("Keep rows of one group on one side of every split.")] = None,
     time: Annotated[str | None, _column("Validate and test on later rows.")] = None,
     split: Annotated[str | None, _named(get_args(choices.SplitName), "random infers no group, time or copy.")] = None,
     allow: Annotated[list[str] | None, _column("Accept a suspected leak. Repeats.")] = None,
     encoding: Encoding = None,
-    image_size: Annotated[int | None, Option(metavar="N", help="Scale images to N x N.")] = None,
+    image_size: Annotated[int | None, Option(metavar="N", help="Scale images to N x N, or to as many pixels.")] = None,
+    text_encoder: Annotated[str | None, _encoder("all-MiniLM-L6-v2")] = None,
+    image_encoder: Annotated[str | None, _encoder("dinov2-small")] = None,
     store_data: Annotated[bool, Option("--store-data", help="Keep the data in the database too.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what was understood, and store nothing.")] = False,
     metric: Annotated[str | None, _named(METRICS, "")] = None,

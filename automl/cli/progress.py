@@ -18,6 +18,8 @@ from automl.store.records import Effort, Record, own_trials
 from automl.study.request import Request
 from automl.study.summary import STATES
 
+_FILLING = {"images": "Decoding the images", "encoder": "Fetching an encoder", "vectors": "Running the encoder"}
+
 
 class Progress:
     def __init__(self, request: Request) -> None:
@@ -56,9 +58,9 @@ class Progress:
 
     @contextlib.contextmanager
     def filling(self, kind: str) -> Iterator[None]:
-        text = f"{'Decoding the images' if kind == 'images' else 'Fetching and preparing the data'}, once for all runs"
+        text = f"{_FILLING.get(kind, 'Fetching and preparing the data')}, once for all runs"
         if not self._bar.live.is_started:
-            note(f"{text}. This does not count toward the timeout.")
+            note(f"{text}. This {'counts' if kind == 'vectors' else 'does not count'} toward the timeout.")
         self._filling = self._bar.add_task(text, total=None)
         try:
             yield

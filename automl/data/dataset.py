@@ -1,13 +1,18 @@
 """Data that is ready to train on. Workers get the `Dataset`; only the final scoring sees the `TestSet`."""
 
 import io
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from automl.data.bags.rows import Inputs, from_arrays, to_arrays
+from automl.data.encoders.contents import Contents, embedded
+from automl.data.encoders.kept import OnProgress, kept_vectors
 from automl.data.seen import Seen
 from automl.data.split.places import TRAIN_ONLY, Split
 from automl.spec.definition import DataDefinition
@@ -18,14 +23,14 @@ from automl.spec.recipe import Shape
 
 @dataclass(frozen=True)
 class Dataset:
-    inputs: np.ndarray  # (rows, *shape.inputs); image files are mapped from disk
+    inputs: Inputs  # (rows, *shape.inputs); image files are mapped from disk
     answers: np.ndarray  # class indices, or numbers in the target's own unit
     folds: np.ndarray  # the fold in which each row validates, or TRAIN_ONLY
     shape: Shape
     target: Target
 
     @classmethod
-    def without_validation(cls, inputs: np.ndarray, answers: np.ndarray, shape: Shape, target: Target) -> "Dataset":
+    def without_validation(cls, inputs: Inputs, answers: np.ndarray, shape: Shape, target: Target) -> "Dataset":
         return cls(inputs, answers, np.full(len(answers), TRAIN_ONLY), shape, target)
 
     @cached_property
@@ -51,7 +56,7 @@ class Dataset:
 class TestSet:
     __test__ = False  # tells pytest that this is no test class
 
-    inputs: np.ndarray
+    inputs: Inputs
     answers: np.ndarray
     units: np.ndarray | None = None  # rows with one code are not independent
     repeated: np.ndarray | None = None  # copies of training rows
@@ -62,6 +67,15 @@ class AllRows(NamedTuple):
 
     encoding: Encoding
     dataset: Dataset
+    contents: Sequence[Contents] = ()  # whose vectors its inputs still lack
+
+
+class Originals(NamedTuple):
+    """What the report shows of the data itself."""
+
+    row_numbers: np.ndarray  # of the test rows in their file, from 1
+    images: Sequence[Path | np.ndarray | None]  # of the test rows, if there are any
+    texts: Mapping[str, pd.Categorical]  # of the training rows, for each column of strings that has a bag
 
 
 class _AllRowsHeader(Frozen):
@@ -72,6 +86,8 @@ class _AllRowsHeader(Frozen):
 
 @dataclass(frozen=True)
 class Prepared:
+    """Encoders are slow, so their vectors are left out until `embedded` is called."""
+
     definition: DataDefinition
     dataset: Dataset
     test: TestSet
@@ -79,15 +95,34 @@ class Prepared:
     # These are None when the arrays came from the store.
     split: Split | None = None
     seen: Callable[[], Seen] | None = None
+    originals: Callable[[], Originals] | None = None
     notes: tuple[str, ...] | None = None  # of a new study, with the quotes that its definition leaves out
+    remedy: dict[str, int] | None = None  # the options that a new study needs to have the encoders that this one lacks
+    contents: Sequence[Contents] = ()
+    test_contents: Sequence[Contents] = ()
+
+    def embedded(self, on_progress: OnProgress = lambda share: None) -> "Prepared":
+        if not self.contents:
+            return self
+
+        count, rows = len(self.contents), self.all_rows
+        vectors = kept_vectors([*self.contents, *self.test_contents], on_progress)
+        dataset = replace(self.dataset, inputs=embedded(self.dataset.inputs, self.contents, vectors[:count]))
+        test = replace(self.test, inputs=embedded(self.test.inputs, self.test_contents, vectors[count:]))
+        return replace(
+            self, dataset=dataset, test=test, all_rows=rows and with_vectors(rows), contents=(), test_contents=()
+        )
 
     def to_bytes(self) -> bytes:
-        arrays = {name: getattr(self.dataset, name) for name in ("inputs", "answers", "folds")}
+        arrays: dict[str, Any] = {"answers": self.dataset.answers, "folds": self.dataset.folds}
         arrays.update({f"test_{name}": value for name, value in vars(self.test).items() if value is not None})
+        arrays.update(**to_arrays(self.dataset.inputs, "inputs"), **to_arrays(self.test.inputs, "test_inputs"))
         if self.all_rows:
-            encoding, rows = self.all_rows
+            encoding, rows, _ = self.all_rows
             header = _AllRowsHeader(encoding=encoding, target=rows.target, shape=rows.shape).model_dump_json()
-            arrays.update(all_header=np.array(header.encode()), all_inputs=rows.inputs, all_answers=rows.answers)
+            arrays.update(
+                to_arrays(rows.inputs, "all_inputs"), all_header=np.array(header.encode()), all_answers=rows.answers
+            )
         file = io.BytesIO()
         np.savez_compressed(file, **arrays)
         return file.getvalue()
@@ -95,10 +130,20 @@ class Prepared:
     @classmethod
     def from_bytes(cls, content: bytes, definition: DataDefinition) -> "Prepared":
         arrays, all_rows = np.load(io.BytesIO(content), allow_pickle=False), None
-        dataset = Dataset(arrays["inputs"], arrays["answers"], arrays["folds"], definition.shape, definition.target)
-        test = TestSet(**{name.removeprefix("test_"): arrays[name] for name in arrays if name.startswith("test_")})
+        inputs = from_arrays(arrays, "inputs")
+        dataset = Dataset(inputs, arrays["answers"], arrays["folds"], definition.shape, definition.target)
+        about_test = (arrays.get(f"test_{name}") for name in ("answers", "units", "repeated"))
+        test = TestSet(from_arrays(arrays, "test_inputs"), *about_test)
         if "all_header" in arrays:
-            header = _AllRowsHeader.model_validate_json(arrays["all_header"].item())
-            rows = Dataset.without_validation(arrays["all_inputs"], arrays["all_answers"], header.shape, header.target)
+            header, inputs = (
+                _AllRowsHeader.model_validate_json(arrays["all_header"].item()),
+                from_arrays(arrays, "all_inputs"),
+            )
+            rows = Dataset.without_validation(inputs, arrays["all_answers"], header.shape, header.target)
             all_rows = AllRows(header.encoding, rows)
         return cls(definition, dataset, test, all_rows)
+
+
+def with_vectors(rows: AllRows) -> AllRows:
+    inputs = embedded(rows.dataset.inputs, rows.contents, kept_vectors(rows.contents, lambda share: None))
+    return AllRows(rows.encoding, replace(rows.dataset, inputs=inputs))

@@ -24,6 +24,7 @@ class Examples:
     target: str  # the column's name in this table
     answers: Answers
     footers: np.ndarray  # bool: the rows that look like totals or remarks
+    places: np.ndarray  # of the rows in their file, from 0
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -35,7 +36,9 @@ class Examples:
 
     def only(self, keep: np.ndarray) -> "Examples":
         rows = np.flatnonzero(keep)
-        return Examples(self.raw.rows(rows), self.target, self.answers.rows(rows), self.footers[rows], self.notes)
+        return Examples(
+            self.raw.rows(rows), self.target, self.answers.rows(rows), self.footers[rows], self.places[rows], self.notes
+        )
 
 
 def guess_target(raw: Raw, settings: Settings) -> Target:
@@ -66,7 +69,7 @@ def _answered(raw: Raw, target: Target) -> Examples:
         notes.append(f"{table.name}: left out {counted((~answers.present).sum(), 'row', 'rows')} without {name!r}.")
     if footers.any():
         notes.append(f"{table.name}: left out {counted(footers.sum(), 'row', 'rows')} of totals or remarks at the end.")
-    return Examples(raw, name, answers, footers, tuple(notes)).only(answers.present)
+    return Examples(raw, name, answers, footers, np.arange(len(footers)), tuple(notes)).only(answers.present)
 
 
 def _target_column(raw: Raw, target: Target) -> str:

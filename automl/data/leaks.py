@@ -31,7 +31,7 @@ def check_leaks(columns: Columns, rows: np.ndarray, target: str, answers: np.nda
     answer_codes = pd.factorize(answers)[0]
     notes = []
     for name, cells in sample.items():
-        if _is_renamed(pd.factorize(cells, use_na_sentinel=False)[0], answer_codes):
+        if is_renamed(pd.factorize(cells, use_na_sentinel=False)[0], answer_codes):
             _refuse([name], f"The column {name!r} is the target {target!r} under other names")
         if _tells_by_blanks(_is_blank(cells), _commonest_or_not(answer_codes) if numeric else answer_codes):
             _refuse([name], f"Whether the column {name!r} is blank or filled gives the target {target!r} away")
@@ -74,7 +74,7 @@ def _standardised(values: np.ndarray) -> np.ndarray:
     return (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
 
 
-def _is_renamed(codes: np.ndarray, answers: np.ndarray) -> bool:
+def is_renamed(codes: np.ndarray, answers: np.ndarray) -> bool:
     """Each of the two tells the other. One value more than the target has is allowed, for blanks."""
     if not answers.max() <= codes.max() <= answers.max() + 1 or codes.max() > len(codes) / 5:
         return False

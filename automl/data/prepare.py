@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from automl.data.dataset import Prepared
+from automl.data.encoders.allowance import Allowance
 from automl.data.examples import find_examples, guess_target
 from automl.data.inputs import INPUTS
+from automl.data.inputs.choose import with_input_chosen
 from automl.data.read.raw import Raw, with_listed_images
 from automl.data.replay import Sides, encode_sides, forms_of
 from automl.data.split.choose import choose_split
@@ -20,17 +22,18 @@ from automl.spec.notes import in_full
 from automl.spec.settings import Settings
 
 
-def prepare(given: Sequence[Raw], settings: Settings, seconds: float) -> Prepared:
+def prepare(given: Sequence[Raw], settings: Settings, seconds: float, has_timeout: bool = True) -> Prepared:
     """`given` is the data, then any separate test data. `seconds` is the time that the search will have."""
     given = [with_listed_images(raw, settings) for raw in given]
     if given[0].kind != given[-1].kind:
         raise InputError("One of the data and the test data is images, and the other a table. Give the same kind.")
-    kind, found = INPUTS[given[0].kind], find_examples(given, guess_target(given[0], settings))
-    sources = [examples.only(~examples.footers) for examples in found]
+    found, allowance = find_examples(given, guess_target(given[0], settings)), Allowance(settings, seconds, has_timeout)
+    sources = with_input_chosen([examples.only(~examples.footers) for examples in found], allowance)
+    kind = INPUTS[sources[0].raw.kind]
     used = ~np.concatenate([examples.footers for examples in found])
     rule, split = choose_split(sources, used, kind.copies, settings, seconds)
 
-    fitted = kind.fit(sources[0], rule, split, settings)
+    fitted = kind.fit(sources[0], rule, split, allowance)
     values, differences = [fitted.values], []
     for test in sources[1:]:
         values.append(kind.read(fitted.encoding, test.raw))
@@ -41,6 +44,7 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float) -> Prepare
 
     notes = [*given[0].table.notes, *(note for examples in sources for note in examples.notes), *fitted.notes]
     notes += [*differences, *sides.training.notes, *sides.test.notes, *remarks, *_unseen_classes(target, sides)]
+    notes += allowance.notes
     definition = DataDefinition(
         reading=Reading(forms=forms_of(sources)),
         encoding=fitted.encoding,
@@ -53,7 +57,8 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float) -> Prepare
         dropped=fitted.dropped,
         notes=tuple(dict.fromkeys(map(str, notes))),
     )
-    return replace(sides.prepared(definition, split), notes=tuple(dict.fromkeys(map(in_full, notes))))
+    in_terminal = tuple(dict.fromkeys(map(in_full, notes)))
+    return replace(sides.prepared(definition, split), notes=in_terminal, remedy=allowance.remedy)
 
 
 def _without_unreadable(split: Split, sides: Sides) -> Split:

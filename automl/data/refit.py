@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from automl.data.dataset import AllRows, Dataset
+from automl.data.bags.rows import concatenated
+from automl.data.dataset import AllRows, Dataset, with_vectors
+from automl.data.encoders.contents import joined
 from automl.data.examples import Examples, find_examples
 from automl.data.inputs import INPUTS
 from automl.data.inputs.kind import Values
@@ -18,11 +20,11 @@ from automl.spec.settings import Settings
 
 
 def prepare_newer(given: Sequence[Raw], settings: Settings, stored: DataDefinition) -> AllRows:
-    if any(with_listed_images(raw, settings).kind != stored.encoding.kind for raw in given):
+    if any(with_listed_images(raw, settings).has_images != stored.has_images for raw in given):
         raise InputError("The study and this data are not both images or both tables. Check --data.")
     sources = [examples.only(~examples.footers) for examples in find_examples(given, stored.target)]
     read = INPUTS[stored.encoding.kind].read
-    return all_rows(sources, [read(stored.encoding, examples.raw) for examples in sources], stored)
+    return with_vectors(all_rows(sources, [read(stored.encoding, examples.raw) for examples in sources], stored))
 
 
 def all_rows(sources: Sequence[Examples], values: Sequence[Values], stored: DataDefinition) -> AllRows:
@@ -31,7 +33,8 @@ def all_rows(sources: Sequence[Examples], values: Sequence[Values], stored: Data
     encoding = kind.refit(stored.encoding, values)
     parts = [kind.encode(encoding, own, np.arange(len(each))) for own, each in zip(values, sources, strict=True)]
 
-    inputs = parts[0].inputs if len(parts) == 1 else np.concatenate([part.inputs for part in parts])
+    inputs = concatenated([part.inputs for part in parts])
+    contents = [joined(column) for column in zip(*(part.contents for part in parts), strict=True)]
     labels = np.concatenate([each.answers.values[part.readable] for each, part in zip(sources, parts, strict=True)])
     answers = Answers(labels, np.ones(len(labels), bool), stored.target)
     positive = stored.target.positive_label
@@ -39,4 +42,6 @@ def all_rows(sources: Sequence[Examples], values: Sequence[Values], stored: Data
         positive = None
     target, _ = TARGETS[stored.target.task].fit(answers, positive)
     shape = kind.shape(encoding, inputs, np.full(len(inputs), TRAIN_ONLY), target.outputs, stored.shape.members)
-    return AllRows(encoding, Dataset.without_validation(inputs, encode_answers(target, answers), shape, target))
+    return AllRows(
+        encoding, Dataset.without_validation(inputs, encode_answers(target, answers), shape, target), contents
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from automl.data.copies import copy_codes, joined, key_of
-from automl.data.dataset import Dataset, Prepared, TestSet
+from automl.data.dataset import Dataset, Originals, Prepared, TestSet
 from automl.data.examples import Examples
 from automl.data.fingerprint import OtherData, check_same, digest
 from automl.data.inputs import INPUTS
@@ -29,6 +29,7 @@ class Sides(NamedTuple):
     test: Encoded
     answers: Answers
     test_answers: Answers
+    test_places: np.ndarray  # in their file
 
     def fingerprint(self, encoding: Encoding, target: Target) -> Fingerprint:
         answers = digest(encode_answers(target, self.answers), encode_answers(target, self.test_answers))
@@ -51,7 +52,20 @@ class Sides(NamedTuple):
                 return Seen.of(joined(keys, [*kind.keys(self.test), key_of(self.test_answers.values)]))
             return Seen.of(keys)
 
-        return Prepared(definition, dataset, test, whole, split, seen)
+        def originals() -> Originals:
+            return Originals(self.test_places + 1, list(self.test.images), kind.texts(self.training))
+
+        return Prepared(
+            definition,
+            dataset,
+            test,
+            whole,
+            split,
+            seen,
+            originals,
+            contents=self.training.contents,
+            test_contents=self.test.contents,
+        )
 
 
 def replay(found: Sequence[Examples], definition: DataDefinition, split: Split) -> Prepared:
@@ -76,6 +90,7 @@ def encode_sides(encoding: Encoding, sources: Sequence[Examples], values: Sequen
         test,
         sources[0].answers.rows(training.rows[training.readable]),
         sources[-1].answers.rows(test.rows[test.readable]),
+        sources[-1].places[test.rows[test.readable]],
     )
 
 

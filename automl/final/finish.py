@@ -44,9 +44,7 @@ def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, can
     sizes = {model.number: model.parameters for model in kept}
 
     def fits(trials: Collection[int]) -> bool:
-        return sum(sizes[trial] for trial in trials) <= (definition.settings.max_parameters or np.inf) and can_refit(
-            trials
-        )
+        return sum(sizes[trial] for trial in trials) <= definition.max_parameters and can_refit(trials)
 
     stored = {number: artifacts.Validation.from_bytes(kept_artifact(study, "validation", number)) for number in sizes}
     outputs = {number: validation.outputs for number, validation in stored.items()}
@@ -72,7 +70,9 @@ def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, can
 
 def _layers(model: keras.Model) -> list[tuple[str, str, int]]:
     rows = []
-    for layer in model.layers[1:]:
+    for layer in model.layers:
+        if isinstance(layer, keras.layers.InputLayer):
+            continue
         if isinstance(layer, keras.Model):
             rows += [(type(inner).__name__, "", inner.count_params()) for inner in layer.layers if inner.built]
             continue

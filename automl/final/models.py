@@ -6,6 +6,7 @@ from pathlib import Path
 
 from optuna.trial import TrialState
 
+from automl.data.encoders.files import unpack
 from automl.data.inputs.kind import NewInput
 from automl.data.seen import Seen
 from automl.errors import InputError
@@ -37,6 +38,7 @@ def chosen_blend(study: StoredStudy, trial: int | None = None) -> Blend:
 
 def stored_predictor(study: StoredStudy) -> Predictor:
     """The model that the study delivers."""
+    unpack(study.definition.data.encoding.encoders, study.encoders)
     while True:
         with contextlib.suppress(ModelRemoved):
             result = study.result()

@@ -41,8 +41,8 @@ class RefitBudget:
     ready: Collection[int]
 
     def fits(self, trials: Collection[int]) -> bool:
-        limit = self.study.definition.settings.max_parameters
-        if limit and not self.study.definition.custom_build and sum(map(self._size, trials)) > limit:
+        definition = self.study.definition
+        if not definition.custom_build and sum(map(self._size, trials)) > definition.max_parameters:
             return False
         ends = [0.0] * self.workers
         for number in sorted(set(trials) - set(self.ready)):

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from automl.data.bags.rows import dense_of
 from automl.data.dataset import Dataset
-from automl.networks.cost import block_plan, pieces, used_levels
+from automl.networks.contents import EncoderFeatures, TermSum
+from automl.networks.cost import block_plan, pieces, term_size, used_bags, used_levels, used_vectors
 from automl.networks.layers import MemberDense, TableFeatures
 from automl.networks.runtime import keras
 from automl.spec.recipe import Recipe, Shape
@@ -51,10 +53,9 @@ def _image_network(recipe: Recipe, data: Dataset) -> keras.Model:
     return keras.Model(images, keras.layers.Dense(shape.outputs)(x))
 
 
-def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
-    shape = data.shape
-    rows = keras.Input((shape.members, *shape.inputs), name="rows")
-    features = TableFeatures(
+def table_features(recipe: Recipe, shape: Shape, rows: Any, sample: np.ndarray | None) -> Any:
+    """Of the rows' numbers, flags, codes and vectors. `sample` has training rows, to place and scale them by."""
+    plain = TableFeatures(
         shape.numbers,
         shape.flags,
         used_levels(recipe, shape),
@@ -62,12 +63,46 @@ def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
         recipe.frequency,
         pieces(recipe, shape),
     )
-    x = _dropped(features(rows), recipe.input_dropout)
-    training = data.training_rows[0] if shape.members == 1 else np.arange(len(data.inputs))
-    features.adapt(data.inputs[training[:: 1 + len(training) // _QUANTILE_ROWS]])
+    layers: list[Any] = [
+        plain,
+        *(EncoderFeatures(*span, recipe.pretrained_scale) for span in used_vectors(recipe, shape)),
+    ]
+    parts = [layer(rows) for layer in layers]
+    if sample is not None:
+        for layer in layers:
+            layer.adapt(sample)
+    return parts[0] if len(parts) == 1 else keras.layers.Concatenate(axis=1)(parts)
+
+
+def term_sums(recipe: Recipe, shape: Shape, rows: Any, units: int) -> tuple[Any, Any]:
+    """The inputs for the rows' bags, and what they add up to."""
+    entries = [keras.Input((2,), dtype="int64", name="places"), keras.Input((), name="weights")]
+    sizes = [bag.size for bag in shape.bags]
+    return entries, TermSum(sizes, used_bags(recipe, shape), units, recipe.ngram_scale, recipe.ngram_dropout)(
+        [rows, *entries]
+    )
+
+
+def _training_sample(data: Dataset) -> np.ndarray:
+    training = data.training_rows[0] if data.shape.members == 1 else np.arange(len(data.inputs))
+    return dense_of(data.inputs)[training[:: 1 + len(training) // _QUANTILE_ROWS]]
+
+
+def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
+    shape = data.shape
+    inputs = rows = keras.Input((shape.members, *shape.inputs), name="rows")
+    x, sums = _dropped(table_features(recipe, shape, rows, _training_sample(data)), recipe.input_dropout), None
+    if any(used_bags(recipe, shape)):
+        entries, sums = term_sums(recipe, shape, rows, term_size(recipe, shape))
+        inputs = [rows, *entries]
+    if sums is not None and recipe.width:
+        x = keras.layers.Concatenate(axis=1)([x, sums])
     for index, (width, activation) in enumerate(zip(recipe.width, recipe.activation, strict=True)):
         x = _dropped(keras.layers.Activation(activation)(MemberDense(width, scaled=index == 0)(x)), recipe.dropout)
-    return keras.Model(rows, MemberDense(shape.outputs, last=True)(x))
+    outputs = MemberDense(shape.outputs, last=True)(x)
+    if sums is not None and not recipe.width:  # a linear model, in which each term moves the outputs itself
+        outputs += keras.ops.transpose(sums, [2, 0, 1])
+    return keras.Model(inputs, outputs)
 
 
 def _dropped(x: Any, rate: float) -> Any:

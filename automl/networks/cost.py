@@ -1,5 +1,6 @@
 """The size of a recipe's network and the work of one row, known without building it."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class Cost(NamedTuple):
     products: int  # multiplications for one row's forward pass
     values: int  # activations for one row
     layers: int
+    term_products: float = 0.0  # multiplications for a row's bag, which are far slower
 
 
 def block_plan(recipe: Recipe, height: int, width: int) -> Iterator[tuple[int, int, tuple[int, int], tuple[int, int]]]:
@@ -37,7 +39,25 @@ def pieces(recipe: Recipe, shape: Shape) -> int:
 def used_levels(recipe: Recipe, shape: Shape) -> list[int]:
     """A code with a single level gives no feature."""
     unused = () if recipe.integer_categories else shape.integer_codes
-    return [1 if index in unused else count for index, count in enumerate(shape.levels)]
+    replaced = [bag.code for bag, is_used in zip(shape.bags, used_bags(recipe, shape), strict=True) if is_used]
+    return [1 if index in (*unused, *replaced) else count for index, count in enumerate(shape.levels)]
+
+
+def used_bags(recipe: Recipe, shape: Shape) -> list[bool]:
+    return [index not in recipe.without_ngrams for index in range(len(shape.bags))]
+
+
+def term_size(recipe: Recipe, shape: Shape) -> int:
+    return recipe.ngram_size if recipe.width else shape.outputs
+
+
+def used_vectors(recipe: Recipe, shape: Shape) -> Iterator[tuple[int, int, int]]:
+    """Where each starts in a row, its size, and how many of its views are used."""
+    start = shape.code_positions.stop
+    for index, vectors in enumerate(shape.vectors):
+        if index not in recipe.without_pretrained:
+            yield start, vectors.size, min(recipe.views, vectors.views)
+        start += vectors.views * vectors.size
 
 
 def cost(recipe: Recipe, shape: Shape) -> Cost:
@@ -75,7 +95,23 @@ def _table_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:
     elif recipe.embedding == "piecewise":
         size += shape.numbers * pieces(recipe, shape)
         shared = 2 * shape.numbers * pieces(recipe, shape)
-    return [Cost(shape.members * (own + size) + shared, 0, shape.members * (values + size), 4)], size
+    parts, size = _contents(recipe, shape, size)
+    scales = size if recipe.width else 0
+    return [Cost(shape.members * (own + scales) + shared, 0, shape.members * (values + size), 4), *parts], size
+
+
+def _contents(recipe: Recipe, shape: Shape, size: int) -> tuple[list[Cost], int]:
+    """Those of vectors and bags, and the size of the features with them."""
+    parts = []
+    for _, features, _ in used_vectors(recipe, shape):
+        parts.append(Cost(features + 1, 0, shape.members * features, 1))
+        size += features
+    if bags := list(itertools.compress(shape.bags, used_bags(recipe, shape))):
+        each = shape.members * term_size(recipe, shape)
+        entries = sum(bag.entries for bag in bags)
+        parts.append(Cost(each * sum(bag.size for bag in bags), 0, 0, 3, (each + 16 * shape.members) * entries))
+        size += recipe.ngram_size if recipe.width else 0
+    return parts, size
 
 
 _FRONTS = {"rows": _table_front, "pixels": _image_front}

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from automl.errors import InputError
-from automl.networks.build import standardised_pixels
+from automl.networks.build import standardised_pixels, table_features, term_sums
 from automl.networks.files import check_needs_no_code
-from automl.networks.layers import TableFeatures
 from automl.networks.runtime import keras
-from automl.spec.recipe import Shape
+from automl.spec.recipe import Recipe, Shape
+
+_TERM_SIZE = 32
 
 
 def wrap(build: Callable[[tuple[int, ...], int], Any], shape: Shape) -> keras.Model:
@@ -34,9 +35,13 @@ def wrap(build: Callable[[tuple[int, ...], int], Any], shape: Shape) -> keras.Mo
 
 
 def _table_features(shape: Shape) -> tuple[Any, Any]:
-    rows = keras.Input(shape.inputs, name="rows")
-    features = TableFeatures(shape.numbers, shape.flags, list(shape.levels))(keras.ops.expand_dims(rows, 1))
-    return rows, keras.ops.transpose(keras.ops.squeeze(features, 0))
+    inputs = keras.Input(shape.inputs, name="rows")
+    recipe, rows = Recipe(integer_categories=True), keras.ops.expand_dims(inputs, 1)
+    features = table_features(recipe, shape, rows, None)
+    if shape.bags:
+        entries, sums = term_sums(recipe, shape, rows, _TERM_SIZE)
+        inputs, features = [inputs, *entries], keras.ops.concatenate([features, sums], axis=1)
+    return inputs, keras.ops.transpose(keras.ops.squeeze(features, 0))
 
 
 def _gives_probabilities(model: keras.Model) -> bool:

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from automl.errors import InputError, some
-from automl.networks import layers
+from automl.networks import contents, layers
 from automl.networks.runtime import keras
 
-_OUR_LAYERS = {keras.saving.get_registered_name(layer) for layer in (layers.TableFeatures, layers.MemberDense)}
+_OUR_LAYERS = {
+    keras.saving.get_registered_name(layer)
+    for layer in (layers.TableFeatures, layers.MemberDense, contents.TermSum, contents.EncoderFeatures)
+}
 
 
 def to_bytes(model: keras.Model) -> bytes:

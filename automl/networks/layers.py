@@ -69,7 +69,8 @@ class TableFeatures(keras.layers.Layer):
         self.ramps.assign(ramps)
 
     def call(self, rows: Any) -> Any:
-        columns = tf.transpose(rows, [1, 2, 0])
+        plain = self.numbers + self.flags + len(self.levels)
+        columns = tf.transpose(rows if rows.shape[2] == plain else rows[:, :, :plain], [1, 2, 0])
         members, count = rows.shape[1], tf.shape(rows)[0]
         features = [columns[:, : self.numbers + self.flags]]
         if self.embedding != "none":
@@ -128,5 +129,5 @@ class MemberDense(keras.layers.Layer):
 
 
 def _uniform(fan_in: int) -> Any:
-    limit = 1 / math.sqrt(fan_in)
+    limit = 1 / math.sqrt(max(1, fan_in))
     return keras.initializers.RandomUniform(-limit, limit)

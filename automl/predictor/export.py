@@ -1,4 +1,4 @@
-"""A folder that predicts on its own: `model.json`, `.keras` files and a model card."""
+"""A folder that predicts on its own: `model.json`, `.keras` files, any encoders and a model card."""
 
 import json
 import shutil
@@ -12,9 +12,12 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from automl import migrations
+from automl.data.bags.rows import Inputs, from_arrays, to_arrays
+from automl.data.encoders import files as encoder_files
 from automl.data.inputs import INPUTS
 from automl.errors import AutoMLError, InputError, some
 from automl.networks import files
+from automl.networks.contents import tensors_of
 from automl.networks.heads import HEADS
 from automl.networks.runtime import keras, tf
 from automl.predictor.predictor import Predictor
@@ -23,7 +26,7 @@ from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
 from automl.writing import check_spares, take_permissions
 
-MANIFEST, CARD, SERVING = "model.json", "README.md", "savedmodel"
+MANIFEST, CARD, SERVING, ENCODERS = "model.json", "README.md", "savedmodel", "encoders"
 _VERSION_KEY = "automl_export"
 
 
@@ -43,6 +46,8 @@ class Manifest(Frozen):
 
 def load_export(folder: Path) -> Predictor:
     manifest = _read_manifest(folder)
+    for encoder in manifest.encoding.encoders:
+        encoder_files.loaded(encoder, folder / ENCODERS / encoder.family)
     models = tuple(files.load(folder / model.file) for model in manifest.models)
     weights = tuple(model.weight for model in manifest.models)
     return Predictor(
@@ -56,7 +61,7 @@ def check_destination(folder: Path) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
-        own = {MANIFEST, CARD, SERVING, *(model.file for model in _read_manifest(folder).models)}
+        own = {MANIFEST, CARD, SERVING, ENCODERS, *(model.file for model in _read_manifest(folder).models)}
     except InputError:
         raise InputError(f"{folder} exists and is not an export. Choose another --output.") from None
     if added := sorted({path.name for path in folder.iterdir()} - own):
@@ -76,7 +81,7 @@ def write_export(predictor: Predictor, folder: Path, card: str, serving: bool = 
     try:
         _write(predictor, new, card, serving)
         probe = _made_up(predictor)
-        np.savez(scratch / "probe.npz", inputs=probe, predictions=predictor.predict_encoded(probe))
+        np.savez(scratch / "probe.npz", predictions=predictor.predict_encoded(probe), **to_arrays(probe, "inputs"))
         checked = subprocess.run([sys.executable, "-P", "-m", __name__, scratch], capture_output=True, text=True)
         if checked.returncode:
             raise AutoMLError(
@@ -101,6 +106,8 @@ def _write(predictor: Predictor, folder: Path, card: str, serving: bool) -> None
     listed = tuple(ExportedModel(file=f"model-{i}.keras", weight=weight) for i, weight in enumerate(predictor.weights))
     for model, entry in zip(predictor.models, listed, strict=True):
         model.save(folder / entry.file)
+    for encoder in predictor.encoding.encoders:
+        encoder_files.copy_files(encoder, folder / ENCODERS / encoder.family)
     shared = {name: getattr(predictor, name) for name in ("metric", "encoding", "target", "threshold", "provenance")}
     manifest = migrations.dumps("export", Manifest(models=listed, **shared), _VERSION_KEY, indent=1)
     (folder / MANIFEST).write_text(manifest, "utf-8")
@@ -112,18 +119,24 @@ def _write(predictor: Predictor, folder: Path, card: str, serving: bool) -> None
 def _write_savedmodel(predictor: Predictor, folder: Path) -> None:
     head = HEADS[predictor.target.task]
 
-    def serve(inputs: Any) -> dict[str, Any]:
-        return {head.predicts: head.link(predictor.outputs(inputs), predictor.target)}
+    def serve(*inputs: Any) -> dict[str, Any]:
+        return {head.predicts: head.link(predictor.outputs(list(inputs)), predictor.target)}
 
     archive = keras.export.ExportArchive()
     for model in predictor.models:
         archive.track(model)
-    inputs = tf.TensorSpec((None, *_made_up(predictor).shape[1:]), tf.float32, "inputs")
-    archive.add_endpoint("serving_default", serve, [inputs])
+    inputs = [
+        tf.TensorSpec((None, *each.shape[1:]), each.dtype, name) for name, each in _served(_made_up(predictor)).items()
+    ]
+    archive.add_endpoint("serving_default", serve, inputs)
     archive.write_out(str(folder), verbose=False)
 
 
-def _made_up(predictor: Predictor) -> np.ndarray:
+def _served(inputs: Inputs) -> dict[str, np.ndarray]:
+    return dict(zip(("inputs", "places", "weights"), tensors_of(inputs), strict=False))
+
+
+def _made_up(predictor: Predictor) -> Inputs:
     return INPUTS[predictor.encoding.kind].made_up(predictor.encoding)
 
 
@@ -138,11 +151,12 @@ def _read_manifest(folder: Path) -> Manifest:
 
 def _verify(scratch: Path) -> None:
     probe, predictor = np.load(scratch / "probe.npz"), load_export(scratch / "new")
-    found = [predictor.predict_encoded(probe["inputs"])]
+    inputs = from_arrays(probe, "inputs")
+    found = [predictor.predict_encoded(inputs)]
     serving = scratch / "new" / SERVING / "1"
     if serving.exists():
         served = tf.saved_model.load(str(serving))
-        found += served.signatures["serving_default"](inputs=probe["inputs"]).values()
+        found += served.signatures["serving_default"](**_served(inputs)).values()
     for predictions in found:
         np.testing.assert_allclose(predictions, probe["predictions"], rtol=1e-3, atol=1e-4 * predictor.target.spread)
 

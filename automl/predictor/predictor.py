@@ -13,11 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from automl.data.bags.rows import Inputs, dense_of
 from automl.data.copies import key_of
+from automl.data.encoders.contents import embedded
 from automl.data.inputs import INPUTS
 from automl.data.inputs.kind import Asked, NewInput
 from automl.errors import InputError, some
 from automl.networks.build import is_stacked
+from automl.networks.contents import fed, for_members, tensors_of
 from automl.networks.runtime import keras
 from automl.predictor import evaluation
 from automl.scoring.decisions import decide
@@ -91,25 +94,24 @@ class Predictor:
         keys.append(key_of(answers.values[present]))
         if warning := evaluation.flattery(_as_path(data), inputs, keys, self.provenance, own):
             self._note(warning)
-        predictions = self.predict_encoded(inputs.encoded.inputs[present])
+        predictions = self.predict_encoded(_complete(inputs)[present])
         return evaluate(self.metric, codes, predictions, self.target, self.threshold, units)
 
-    def predict_encoded(self, encoded: np.ndarray) -> np.ndarray:
+    def predict_encoded(self, encoded: Inputs) -> np.ndarray:
         """Probabilities or numbers for rows that are already encoded."""
-        size = max(1, min(2048, _BATCH_VALUES // math.prod(encoded.shape[1:])))
+        size = max(1, min(2048, _BATCH_VALUES // max(1, math.prod(dense_of(encoded).shape[1:]))))
         outputs = np.zeros((len(encoded), self.target.outputs), np.float32)
         for start in range(0, len(encoded), size):
-            outputs[start : start + size] = self.outputs(np.asarray(encoded[start : start + size], np.float32))
+            outputs[start : start + size] = self.outputs(tensors_of(encoded[start : start + size]))
         return predictions_of(outputs, self.target)
 
-    def outputs(self, batch: Any) -> Any:
+    def outputs(self, batch: list[Any]) -> Any:
         """The weighted sum of the models' outputs, each averaged over its folds. Works on tensors too."""
 
         def of(model: keras.Model) -> Any:
             if not is_stacked(model):
-                return model(batch, training=False)
-            copies = keras.ops.repeat(keras.ops.expand_dims(batch, 1), model.inputs[0].shape[1], axis=1)
-            return keras.ops.mean(model(copies, training=False), axis=1)
+                return fed(model, batch)
+            return keras.ops.mean(fed(model, for_members(batch, model.inputs[0].shape[1])), axis=1)
 
         return sum(weight * of(model) for model, weight in zip(self.models, self.weights, strict=True))
 
@@ -131,7 +133,7 @@ class Predictor:
         """NaN for a blank row."""
         parts = []
         for inputs in self._read(data, None, in_parts=True):
-            readable, predictions = inputs.encoded.readable, self.predict_encoded(inputs.encoded.inputs)
+            readable, predictions = inputs.encoded.readable, self.predict_encoded(_complete(inputs))
             if inputs.paths and (broken := [inputs.paths[row] for row in np.flatnonzero(~readable)]):
                 raise InputError(
                     f"{some(broken)} cannot be read. Remove them, or use predict_frame, which leaves their rows empty."
@@ -142,7 +144,7 @@ class Predictor:
 
     def _frame(self, inputs: NewInput, keep: Sequence[str]) -> pd.DataFrame:
         kept = inputs.table.frame[list(dict.fromkeys(inputs.table.column(name, "Check --keep.") for name in keep))]
-        predictions, labels = self.predict_encoded(inputs.encoded.inputs), np.array(self.target.classes, object)
+        predictions, labels = self.predict_encoded(_complete(inputs)), np.array(self.target.classes, object)
         columns = {
             "prediction": labels[decide(predictions, self.target, self.threshold)] if len(labels) else predictions
         }
@@ -151,6 +153,11 @@ class Predictor:
         if inputs.paths is not None:
             kept = pd.concat([pd.DataFrame({"path": inputs.paths}), kept.drop(columns="path", errors="ignore")], axis=1)
         return pd.concat([kept.rename(columns={name: f"input_{name}" for name in columns}), predicted], axis=1)
+
+
+def _complete(inputs: NewInput) -> Inputs:
+    """Nothing of new input is kept on disk, so its vectors are computed each time."""
+    return embedded(inputs.encoded.inputs, inputs.encoded.contents)
 
 
 def _as_path(data: Any) -> Any:

@@ -7,6 +7,7 @@ from automl.predictor.predictor import Predictor
 from automl.report import facts
 from automl.report.columns import column_rows
 from automl.report.facts import markdown
+from automl.spec.contents import Encoder
 from automl.spec.encoding import ImageEncoding, TableEncoding
 from automl.spec.layout import Layout
 from automl.spec.result import Blend, number
@@ -34,6 +35,9 @@ In `model.json`, each entry of `encoding.columns` gives its column's values in t
 | column | positions |
 | --- | --- |
 {rows}"""
+
+_CONTENTS = """An encoder's features follow the codes. N-grams come as `places` (row, term) and `weights`.
+Neither step is part of the served network, so only `automl.load` can make them from raw input."""
 
 
 def model_card(study: Summary, predictor: Predictor, blend: Blend, serving: bool) -> str:
@@ -64,11 +68,20 @@ def model_card(study: Summary, predictor: Predictor, blend: Blend, serving: bool
             "## Columns",
             "\n".join(["| name | kind | in the study's training rows |", "| --- | --- | --- |", *rows]),
         ]
+    if encoders := predictor.encoding.encoders:
+        parts += ["## Encoders", *map(_encoder, encoders)]
     if definition.data.notes:
         parts += ["## Notes on the data", *map(markdown, definition.data.notes)]
     if serving:
         parts += _serving(predictor)
     return "\n\n".join(parts) + "\n"
+
+
+def _encoder(encoder: Encoder) -> str:
+    origin = f"from the Hugging Face hub at revision {encoder.revision}" if encoder.revision else "from a folder"
+    licence = f"Its licence is {encoder.licence}." if encoder.licence else "Its files name no licence."
+    words = f"{encoder.name}, {origin}, with {encoder.parameters:,} parameters. {licence}"
+    return f"{markdown(words)} `encoders/{encoder.family}` holds it unchanged, so predicting needs no network."
 
 
 def _serving(predictor: Predictor) -> list[str]:
@@ -81,7 +94,12 @@ def _served_rows(encoding: TableEncoding) -> str:
     layout = Layout.of(encoding)
     rows = [f"| {markdown(name)} | {', '.join(map(str, slots.positions))} |" for name, slots in layout.slots.items()]
     clip = ", and then `z / sqrt(1 + (z / 3)^2)`" if encoding.smooth_clip else ""
-    return _TABLE_INPUT.format(size=layout.size, clip=clip, rows="\n".join(rows))
+    plain = _TABLE_INPUT.format(size=layout.size, clip=clip, rows="\n".join(rows))
+    return f"{plain}\n\n{_CONTENTS}" if layout.bags or layout.vectors else plain
+
+
+def _served_features(encoding: ImageEncoding) -> str:
+    return "`inputs` is float32: each image's features from the encoder, which is no part of the served network."
 
 
 def _served_pixels(encoding: ImageEncoding) -> str:
@@ -89,4 +107,8 @@ def _served_pixels(encoding: ImageEncoding) -> str:
     return f"`inputs` is float32, (images, {encoding.height}, {encoding.width}, {encoding.channels}), {scale}."
 
 
-_SERVED_INPUTS: dict[str, Callable[[Any], str]] = {"rows": _served_rows, "pixels": _served_pixels}
+_SERVED_INPUTS: dict[str, Callable[[Any], str]] = {
+    "rows": _served_rows,
+    "pixels": _served_pixels,
+    "features": _served_features,
+}

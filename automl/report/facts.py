@@ -66,7 +66,9 @@ def model_sentence(study: Summary) -> str:
     members = f"an ensemble of trials {numbers}" if len(blend.members) > 1 else f"trial {numbers}"
     if folds > 1:
         members += f", with {folds} fold networks to a trial"
-    text = f"The final model is {members}: {study.result.parameters:,} parameters."
+    text = f"The final model is {members}: {study.result.parameters:,} parameters"
+    pretrained = study.definition.data.encoder_parameters
+    text += f", after {pretrained:,} pretrained ones." if pretrained else "."
     if blend.threshold is not None:
         text += f" It calls the positive class from a probability of {blend.threshold:.3f}."
     metric, rows = study.definition.metric, "out-of-fold" if folds > 1 else "validation"

@@ -14,7 +14,7 @@ from automl.scoring.metrics import METRICS
 from automl.spec.result import number
 from automl.store.catalogue import data_paths
 from automl.store.study import StoredStudy
-from automl.study.loading import load_data
+from automl.study.loading import outline_data
 from automl.study.request import Request
 from automl.study.summary import Summary
 from automl.writing import check_spares, whole_file
@@ -70,8 +70,8 @@ def render(study: Summary, explained: "Explained | None") -> str:
 
 
 def _explained(request: Request, study: StoredStudy) -> "Explained":
-    test = load_data(request).test
+    prepared = outline_data(request, needs_originals=True).embedded()
     from automl.final.models import scored_predictor  # TensorFlow, which a report without the data does not need
     from automl.report.explain import explain
 
-    return explain(scored_predictor(study), test)
+    return explain(scored_predictor(study), prepared)

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from automl.search import contents
 from automl.spec.choices import InputName, ModelKind
 from automl.spec.definition import DataDefinition
 from automl.spec.recipe import Params
@@ -54,7 +55,7 @@ _TABLES: Space = {
 
 def space(data: DataDefinition, model: ModelKind) -> Space:
     epochs = Range(low=1, high=max(60, 16 * _usual_epochs(data)), log=True)
-    chosen = {**_COMMON, "epochs": epochs, **_DEFAULTS[data.shape.kind, model].space(data)}
+    chosen = {**_COMMON, "epochs": epochs, **_DEFAULTS[data.encoding.kind, model].space(data)}
     if not data.target.classes:
         del chosen["label_smoothing"]
     return chosen
@@ -62,13 +63,18 @@ def space(data: DataDefinition, model: ModelKind) -> Space:
 
 def recipes(data: DataDefinition, model: ModelKind) -> list[Params]:
     """`width` stands for every layer's. What a recipe leaves out is off."""
-    usual, listed = _usual_epochs(data), _DEFAULTS[data.shape.kind, model].recipes(data)
+    usual, listed = _usual_epochs(data), _DEFAULTS[data.encoding.kind, model].recipes(data)
     common = {"activation": "relu", "schedule": "linear"}
     return [{**common, **recipe, "epochs": max(1, round(length * usual))} for length, recipe in listed]
 
 
 def _table_space(data: DataDefinition) -> Space:
-    return {**_TABLES, "integer_categories": (False, True)} if data.shape.integer_codes else _TABLES
+    space = {**_TABLES, **contents.space(data.shape)}
+    if data.shape.integer_codes:
+        space["integer_categories"] = (False, True)
+    if data.shape.is_all_contents:
+        del space["embedding"], space["frequency"], space["bins"]
+    return space
 
 
 def _image_space(data: DataDefinition) -> Space:
@@ -129,6 +135,13 @@ def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     ]
 
 
+def _row_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
+    if data.shape.is_all_contents:
+        return contents.recipes_alone(data)
+    recipes = _table_recipes(data)
+    return contents.recipes_among(recipes) if data.shape.bags or data.shape.vectors else recipes
+
+
 def _table_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     """They differ on purpose: an ensemble needs a choice, and only the well regularised gain from longer runs."""
     batch = next(size for fewer, size in ((2500, 64), (7500, 128), (2e5, 256), (math.inf, 512)) if data.rows < fewer)
@@ -155,7 +168,8 @@ class _Defaults(NamedTuple):
 
 
 _DEFAULTS: dict[tuple[InputName, ModelKind], _Defaults] = {
-    ("rows", "dense"): _Defaults(_table_space, _table_recipes),
+    ("rows", "dense"): _Defaults(_table_space, _row_recipes),
+    ("features", "pretrained"): _Defaults(_table_space, _row_recipes),
     ("pixels", "dense"): _Defaults(_image_space, _dense_recipes),
     ("pixels", "conv"): _Defaults(_conv_space, _conv_recipes),
 }

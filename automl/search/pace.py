@@ -36,5 +36,6 @@ class Pace:
         size = cost(recipe, shape)
         augmenting = math.prod(shape.inputs) * (15e-9 if recipe.rotation else 2e-9)
         per_row = 6 * size.products / 130e9 + size.values * (6e-9 if recipe.dropout else 3e-9) + augmenting
+        per_row += size.term_products * 1e-9
         per_step = size.layers * 30e-6 + size.parameters * 1.2e-9
         return 1.07 * (rows * per_row + math.ceil(rows / recipe.batch_size) * per_step) + 2e-3

@@ -1,6 +1,5 @@
 """Choose the next trial: queued networks, grid cells, recipes, longer runs of the leaders, then samples."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -66,7 +65,7 @@ class Planner:
         """Sample what `fixed` leaves open. None when the network is too large, or the user's `build` declines."""
         definition, code, shape = self.definition, self.job.code, self.job.data.shape
         at_random = definition.settings.sampler != "tpe" or attempt >= _TPE_ATTEMPTS
-        made, size, limit = None, 0, definition.settings.max_parameters or math.inf
+        made, size, limit = None, 0, definition.max_parameters
         if code and definition.custom_build:
             # Our values stay out of it: the user's `batch_size` may have other choices than ours.
             own = {name: value for name, value in fixed.items() if name not in definition.space}
@@ -86,7 +85,7 @@ class Planner:
             size = self._size(params)
         if size > limit:
             return None
-        return Proposal(params, trial.distributions, Record(origin, definition.recipe(params).architecture(), size))
+        return Proposal(params, trial.distributions, Record(origin, definition.architecture(params), size))
 
     def _candidates(self, trials: Sequence[FrozenTrial], origins: set[Origin]) -> Iterator[Proposal | None]:
         def unvisited(source: Source, points: Sequence[Params]) -> Iterator[Proposal]:
@@ -170,7 +169,7 @@ class Planner:
 
     def _within_size(self, params: Params) -> Params:
         """Narrowed until it keeps to `--max-parameters`, or can get no narrower."""
-        while self._largest_size(params) > (self.definition.settings.max_parameters or math.inf):
+        while self._largest_size(params) > self.definition.max_parameters:
             narrower = space.narrowed(self.definition, params)
             if narrower == params:
                 break

@@ -10,9 +10,9 @@ from automl.errors import InputError, did_you_mean, some
 from automl.search import defaults
 from automl.spec.choices import ModelKind
 from automl.spec.definition import DataDefinition, Definition
-from automl.spec.recipe import REPEATED, Params, Recipe
+from automl.spec.recipe import PER_COLUMN, REPEATED, Params, Recipe
 from automl.spec.settings import Settings
-from automl.spec.space import PARAMETERS, Range, Space, dimension_of, family, nearest, parse_value
+from automl.spec.space import FAMILIES, PARAMETERS, Range, Space, dimension_of, family, nearest, parse_value
 
 MAX_CELLS = 20_000
 MAX_LAYERS = int(PARAMETERS["depth"].high)
@@ -32,8 +32,15 @@ _ARCHITECTURE = (
     "bins",
     "input_dropout",
     "integer_categories",
+    *PER_COLUMN,
+    "ngram_size",
+    "ngram_scale",
+    "ngram_dropout",
+    "pretrained_scale",
+    "views",
 )
 _NEEDS = {"frequency": ("embedding", "periodic"), "bins": ("embedding", "piecewise")}
+_IN_HIDDEN_LAYERS = ("dropout", "ngram_size")
 
 
 def resolve_space(settings: Settings, data: DataDefinition, model: ModelKind, custom_build: bool) -> Space:
@@ -105,13 +112,15 @@ def check_point(definition: Definition, wanted: Mapping[str, Any]) -> None:
 
 def for_each_layer(wanted: Mapping[str, Any]) -> Params:
     """`width` as `width_0`, `width_1` and so on."""
-    layers = {f"{name}_{layer}": wanted[name] for name in REPEATED if name in wanted for layer in range(MAX_LAYERS)}
+    layers = {f"{name}_{layer}": wanted[name] for name in FAMILIES if name in wanted for layer in range(MAX_LAYERS)}
     return {**layers, **wanted}
 
 
 def narrowed(definition: Definition, params: Params) -> Params:
     """The same network with every layer a fifth narrower, as far as the space allows."""
-    sizes = {name: int(value * 0.8) for name, value in params.items() if family(name) in ("width", "filters")}
+    sizes = {
+        name: int(value * 0.8) for name, value in params.items() if family(name) in ("width", "filters", "ngram_size")
+    }
     return params | {name: nearest(dimension_of(definition.space, name), size) for name, size in sizes.items()}
 
 
@@ -139,10 +148,14 @@ def _next_name(definition: Definition, params: Params) -> str | None:
     for name in PARAMETERS:
         if name not in definition.space or (name in _NEEDS and params.get(_NEEDS[name][0]) != _NEEDS[name][1]):
             continue
+        if name in _IN_HIDDEN_LAYERS and params.get("depth") == 0:
+            continue
         names = [name]
         if name in REPEATED:
             layers = 1 if name in definition.settings.tie else params[REPEATED[name]]
             names = [f"{name}_{layer}" for layer in range(layers)]
+        if name in PER_COLUMN:
+            names = [f"{name}_{column}" for column in definition.data.shape.optional(name) if column < MAX_LAYERS]
         if lacking := [each for each in names if each not in params]:
             return lacking[0]
     return None
@@ -152,7 +165,7 @@ def _wanted(values: Mapping[str, Any], name: str) -> Any:
     for key in (name, family(name)):
         if key in values:
             return values[key]
-    return getattr(Recipe(), name)
+    return family(name) in PER_COLUMN or getattr(Recipe(), name)
 
 
 def _check_grid(settings: Settings, custom_build: bool) -> None:

@@ -101,4 +101,4 @@ def _tensorboard(job: Job, lease: Lease, training: Training) -> list[keras.callb
     from automl.training.tensorboard import Curves
 
     study = re.sub(r"[^\w-]+", "_", job.name)
-    return [Curves(Path(job.tensorboard, study, f"{lease.trial.number}-{training.recipe.architecture()}"))]
+    return [Curves(Path(job.tensorboard, study, f"{lease.trial.number}-{Record.of(lease.trial).architecture}"))]

@@ -3,8 +3,9 @@
 from typing import Literal
 
 TaskName = Literal["classification", "regression"]
-InputName = Literal["rows", "pixels"]
-ModelKind = Literal["dense", "conv"]
+InputName = Literal["rows", "pixels", "features"]
+NetworkInput = Literal["rows", "pixels"]  # an encoder's features reach a network as rows
+ModelKind = Literal["dense", "conv", "pretrained"]
 SamplerName = Literal["tpe", "random", "grid"]
 SplitName = Literal["auto", "random"]
 PrunerName = Literal["median", "hyperband", "halving", "none"]

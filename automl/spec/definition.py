@@ -1,5 +1,6 @@
 """What a study stores about itself: its resolved definition, and what its last run was given."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -81,7 +82,15 @@ class DataDefinition(Frozen):
 
     @property
     def traits(self) -> Traits:
-        return TRAITS[self.shape.kind]
+        return TRAITS[self.encoding.kind]
+
+    @property
+    def has_images(self) -> bool:
+        return self.encoding.kind != "rows" or any(column.kind == "image" for column in self.encoding.columns)
+
+    @property
+    def encoder_parameters(self) -> int:
+        return sum(encoder.parameters for encoder in self.encoding.encoders)
 
     def provenance(self, is_refitted: bool) -> Provenance:
         return Provenance(group=self.split.group, time=self.split.time, is_refitted=is_refitted)
@@ -94,6 +103,14 @@ class Definition(Frozen):
     model: ModelKind
     space: Space  # complete, so that later defaults cannot change it
     custom_build: bool = False  # whether a Python study file builds the networks
+
+    @property
+    def max_parameters(self) -> float:
+        """What `--max-parameters` leaves for the networks, after the encoders."""
+        return (self.settings.max_parameters or math.inf) - self.data.encoder_parameters
+
+    def architecture(self, params: Mapping[str, Any]) -> str:
+        return "custom" if self.custom_build else self.recipe(params).architecture()
 
     def recipe(self, params: Mapping[str, Any]) -> Recipe:
         """A trial's recipe. Parameters that a custom `build` suggests for itself are left out."""

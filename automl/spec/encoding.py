@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from automl.spec.choices import InputName, TaskName
+from automl.spec.contents import Embedding, Encoder, Vocabulary
 from automl.spec.frozen import Frozen
 from automl.spec.settings import Cut
 
@@ -38,6 +39,8 @@ class Column(Frozen):
     words: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()  # a category's values; "" is the missing one
     whole_numbers: dict[str, tuple[float, ...]] = {}  # the parts that count as categories too
+    vocabulary: Vocabulary | None = None
+    embedding: Embedding | None = None
 
     open_ended: bool = False  # many training values were too rare to be levels, so new ones are expected
 
@@ -54,9 +57,15 @@ class TableEncoding(Frozen):
         """Empty, since the columns are listed one by one."""
         return ""
 
+    @property
+    def encoders(self) -> list[Encoder]:
+        embeddings = [column.embedding for column in self.columns if column.embedding]
+        return list(dict.fromkeys(embedding.encoder for embedding in embeddings if embedding.encoder))
+
 
 class ImageEncoding(Frozen):
-    kind: ClassVar[InputName] = "pixels"
+    """With an `embedding` the network gets that, and the size is of the thumbnails by which images are recognised."""
+
     columns: ClassVar[tuple[Column, ...]] = ()
 
     height: int
@@ -65,9 +74,20 @@ class ImageEncoding(Frozen):
     path_column: str | None = None
     white: float | None = 255.0  # the brightest value; None after training on arrays that no file can stand for
     deep_range: tuple[float, float] | None = None  # black and white, in files of more than 8 bits
+    embedding: Embedding | None = None
+
+    @property
+    def kind(self) -> InputName:
+        return "features" if self.embedding else "pixels"
+
+    @property
+    def encoders(self) -> list[Encoder]:
+        return [self.embedding.encoder] if self.embedding and self.embedding.encoder else []
 
     @property
     def description(self) -> str:
+        if self.embedding:
+            return f"Images become {self.embedding.description}."
         colour = {1: "grey", 3: "colour"}.get(self.channels, f"{self.channels} channels")
         return f"Images are {self.width} x {self.height}, {colour}."
 

@@ -1,7 +1,7 @@
 """The plain facts about each kind of input.
 
 A layer that does different work for each has a table of its own under the same names: `data.inputs`,
-`networks` (build, cost and custom), `search.defaults`, `report.card` and `report.explain`.
+`search.defaults` and `report.card`. Those of `networks` go by `Shape.kind`.
 """
 
 from collections.abc import Callable
@@ -23,6 +23,11 @@ class Traits(NamedTuple):
     seconds_to_score: Callable[[Shape], float]  # one test example, by the final model
 
 
+def _seconds_for_a_row(shape: Shape) -> float:
+    plain = shape.code_positions.stop
+    return (plain + (shape.inputs[0] - plain + sum(bag.entries for bag in shape.bags)) / 10) * shape.members / 1_300_000
+
+
 TRAITS: dict[InputName, Traits] = {
     "rows": Traits(
         noun="rows",
@@ -33,7 +38,7 @@ TRAITS: dict[InputName, Traits] = {
         has_baselines=True,
         allows_half_precision=False,
         many=20_000,
-        seconds_to_score=lambda shape: shape.inputs[0] * shape.members / 1_300_000,
+        seconds_to_score=_seconds_for_a_row,
     ),
     "pixels": Traits(
         noun="images",
@@ -45,5 +50,16 @@ TRAITS: dict[InputName, Traits] = {
         allows_half_precision=True,
         many=1_000,
         seconds_to_score=lambda shape: 1e-5,
+    ),
+    "features": Traits(
+        noun="images",
+        placeholder="IMAGES",
+        models=("pretrained",),
+        class_metric="accuracy",
+        has_folds=True,
+        has_baselines=True,
+        allows_half_precision=False,
+        many=20_000,
+        seconds_to_score=_seconds_for_a_row,
     ),
 }

@@ -1,16 +1,18 @@
 """What a network is built from: a recipe (the hyperparameters) and the shape of the data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from automl.spec.choices import InputName
+from automl.spec.choices import NetworkInput
 from automl.spec.frozen import Frozen
 
 Params = dict[str, Any]
 
 # A parameter of each layer or block, and the parameter that counts them.
 REPEATED = {"width": "depth", "activation": "depth", "filters": "blocks"}
+# Whether to use one representation of a column: `ngrams_0` for the first of `Shape.bags`, and so on.
+PER_COLUMN = ("ngrams", "pretrained")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,14 @@ class Recipe:
     input_dropout: float = 0.0
     integer_categories: bool = False  # whether a column such as the hour counts as a category too
 
+    without_ngrams: frozenset[int] = frozenset()  # the entries of `Shape.bags` that are left out
+    without_pretrained: frozenset[int] = frozenset()  # and of `Shape.vectors`
+    ngram_size: int = 16  # of the vector that a row's terms add up to, before a hidden layer
+    ngram_scale: float = 1.0  # of that vector. A lower one learns from terms more slowly than from other columns
+    ngram_dropout: float = 0.0
+    pretrained_scale: float = 1.0  # likewise
+    views: int = 1  # of an image, among which training draws and over which prediction averages
+
     learning_rate: float = 1e-3
     schedule: str = "constant"
     beta_2: float = 0.999
@@ -54,13 +64,33 @@ class Recipe:
             if f"{name}_0" in params and count in params:
                 first = params[f"{name}_0"]
                 values[name] = tuple(params.get(f"{name}_{i}", first) for i in range(params[count]))
+        for name in PER_COLUMN:
+            off = [key for key, is_used in params.items() if key.startswith(f"{name}_") and is_used is False]
+            values[f"without_{name}"] = frozenset(int(key.removeprefix(f"{name}_")) for key in off)
         return cls(**values)
 
     def architecture(self) -> str:
         """For example `conv32-conv64-128relu`."""
         blocks = [f"conv{filters}" for filters in self.filters]
         layers = [f"{width}{name}" for width, name in zip(self.width, self.activation, strict=True)]
-        return "-".join(blocks + layers) or "custom"
+        return "-".join(blocks + layers) or "linear"
+
+
+class Bag(Frozen):
+    """One column's terms. Those of all columns are numbered in a row."""
+
+    size: int
+    entries: float  # in a row, on average
+    code: int | None = None  # the entry of `levels` that it stands in for
+    is_optional: bool = False  # whether the search may leave it out
+
+
+class Vectors(Frozen):
+    """One column's features from an encoder. They follow a row's codes, view after view."""
+
+    size: int
+    views: int = 1
+    is_optional: bool = False
 
 
 class Shape(Frozen):
@@ -69,7 +99,7 @@ class Shape(Frozen):
     `numbers`, `flags` and `levels` describe an encoded table row, as its `Layout` has them.
     """
 
-    kind: InputName
+    kind: NetworkInput
     inputs: tuple[int, ...]
     outputs: int
     members: int = 1  # networks that train side by side, one for each fold
@@ -78,6 +108,8 @@ class Shape(Frozen):
     flags: int = 0
     levels: tuple[int, ...] = ()
     integer_codes: tuple[int, ...] = ()  # the entries of `levels` that repeat a number as a category
+    vectors: tuple[Vectors, ...] = ()
+    bags: tuple[Bag, ...] = ()
 
     pixel_mean: float = 0.0
     pixel_spread: float = 1.0
@@ -85,4 +117,14 @@ class Shape(Frozen):
     @property
     def code_positions(self) -> range:
         """Where a row has the code for each entry of `levels`."""
-        return range(self.numbers + self.flags, self.inputs[0])
+        return range(self.numbers + self.flags, self.numbers + self.flags + len(self.levels))
+
+    @property
+    def is_all_contents(self) -> bool:
+        """Whether there is little besides bags and vectors: no code, and no number but a text's length."""
+        return bool(self.bags or self.vectors) and not self.levels and self.numbers <= len(self.bags)
+
+    def optional(self, name: str) -> list[int]:
+        """The columns that have a parameter of this name in `PER_COLUMN`."""
+        entries: Sequence[Bag | Vectors] = self.bags if name == "ngrams" else self.vectors
+        return [index for index, entry in enumerate(entries) if entry.is_optional]

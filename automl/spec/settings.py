@@ -1,5 +1,6 @@
 """The options of `optimize` that a study stores: its settings and its budget."""
 
+import os
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -11,6 +12,7 @@ from automl.spec.space import Space, parse_dimension, parse_value
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Label = Annotated[str, BeforeValidator(str)]
+PathText = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
 Fraction = Annotated[float, Field(gt=0, le=0.5)]
 
 
@@ -33,11 +35,14 @@ class Settings(Frozen):
     drop: Names = ()
     categorical: Names = ()
     numeric: Names = ()
+    text: Names = ()
     allow: Names = ()
     group: str | None = None
     time: str | None = None
     split: SplitName = "auto"
     image_size: int | None = Field(default=None, ge=1, le=512)
+    text_encoder: PathText | None = None
+    image_encoder: PathText | None = None
     test_fraction: Fraction = 0.2
     validation_fraction: Fraction | None = None
     folds: int | None = Field(default=None, ge=1, le=20)
@@ -73,7 +78,11 @@ class Settings(Frozen):
     @property
     def forced_kinds(self) -> dict[str, tuple[str, tuple[str, ...]]]:
         """For each option that sets a kind of column: that kind, and the columns that it names."""
-        return {"categorical": ("category", self.categorical), "numeric": ("number", self.numeric)}
+        return {
+            "categorical": ("category", self.categorical),
+            "numeric": ("number", self.numeric),
+            "text": ("text", self.text),
+        }
 
 
 class Budget(Frozen):

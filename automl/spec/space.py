@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from automl.errors import did_you_mean
 from automl.spec.frozen import Frozen
-from automl.spec.recipe import REPEATED
+from automl.spec.recipe import PER_COLUMN, REPEATED
 
 Value = bool | int | float | str
 
@@ -33,6 +33,8 @@ class Allowed(NamedTuple):
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu", "silu", "selu", "elu", "leaky_relu", "mish")
 
+FAMILIES = (*REPEATED, *PER_COLUMN)  # the parameters that stand for several, numbered from 0 to 7
+
 PARAMETERS = {
     "blocks": Allowed(int, 1, 6),
     "filters": Allowed(int, 1, 1024, log=True),
@@ -40,7 +42,7 @@ PARAMETERS = {
     "kernel_size": Allowed(int, 1, 11),
     "pooling": Allowed(str, names=("max", "average")),
     "batch_norm": Allowed(bool),
-    "depth": Allowed(int, 1, 8),
+    "depth": Allowed(int, 0, 8),
     "width": Allowed(int, 1, 8192, log=True),
     "activation": Allowed(str, names=ACTIVATIONS),
     "dropout": Allowed(float, 0, 0.95),
@@ -49,6 +51,13 @@ PARAMETERS = {
     "bins": Allowed(int, 2, 256, log=True),
     "input_dropout": Allowed(float, 0, 0.95),
     "integer_categories": Allowed(bool),
+    "ngrams": Allowed(bool),
+    "pretrained": Allowed(bool),
+    "ngram_size": Allowed(int, 1, 1024, log=True),
+    "ngram_scale": Allowed(float, 1e-4, 100, log=True),
+    "pretrained_scale": Allowed(float, 1e-4, 100, log=True),
+    "ngram_dropout": Allowed(float, 0, 0.95),
+    "views": Allowed(int, 1, 2),
     "learning_rate": Allowed(float, 1e-9, log=True),
     "schedule": Allowed(str, names=("linear", "cosine", "constant")),
     "beta_2": Allowed(float, 0.5, 0.99999),
@@ -61,11 +70,12 @@ PARAMETERS = {
     "rotation": Allowed(float, 0, 180),
     "flip": Allowed(bool),
 }
+OF_PIXELS = ("blocks", "filters", "convolutions", "kernel_size", "pooling", "batch_norm", "shift", "rotation", "flip")
 
 
 def family(name: str) -> str:
     """`width` for `width_2`; any other name as it is."""
-    match = re.fullmatch(rf"({'|'.join(REPEATED)})_[0-7]", name)
+    match = re.fullmatch(rf"({'|'.join(FAMILIES)})_[0-7]", name)
     return match[1] if match else name
 
 

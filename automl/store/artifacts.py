@@ -14,11 +14,11 @@ from automl.store import optuna_tables, schema
 from automl.store.database import Database
 
 CANDIDATES = 24  # the best trials, from which the final model is chosen
-CANDIDATE_BYTES = 80 * 2**20
+CANDIDATE_BYTES = 160 * 2**20
 _LEAST_CANDIDATES = 4  # however large they are
 _PART = 2**23
 
-Kind = Literal["model", "validation", "refit", "checkpoint", "split", "seen", "data", "upload"]
+Kind = Literal["model", "validation", "refit", "checkpoint", "split", "seen", "data", "encoders", "upload"]
 
 _artifacts, _parts = schema.artifacts, schema.parts
 

@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -42,8 +43,10 @@ def get_study(database: Database, name: str) -> StoredStudy:
     return study
 
 
-def create_study(database: Database, name: str, definition: Definition, split: bytes, run: LastRun) -> StoredStudy:
-    """The new study, or the one that another process has just created under this name."""
+def create_study(
+    database: Database, name: str, definition: Definition, held: Mapping[artifacts.Kind, bytes], run: LastRun
+) -> StoredStudy:
+    """The new study, or the one that another process has just created under this name. It never lacks `held`."""
 
     def create(connection: sql.Connection) -> StoredStudy:
         if existing := _find(database, connection, name):
@@ -54,7 +57,8 @@ def create_study(database: Database, name: str, definition: Definition, split: b
         _set_key(connection, study_id, key)
         stored = {"definition": migrations.dumps("study definition", definition), "last_run": run.model_dump_json()}
         connection.execute(schema.studies.insert().values(study=key, name=name, **stored))
-        artifacts.write(connection, key, "split", split)
+        for kind, content in held.items():
+            artifacts.write(connection, key, kind, content)
         return StoredStudy(database, name, key, study_id, definition)
 
     return database.write(name, create)

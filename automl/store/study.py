@@ -119,6 +119,10 @@ class StoredStudy:
     def artifact(self, kind: artifacts.Kind, number: int | None = None) -> bytes | None:
         return self.read(lambda connection: artifacts.read(connection, artifacts.of(self.key, kind, number)))
 
+    def encoders(self) -> bytes | None:
+        """The files of those that came from a folder."""
+        return self.artifact("encoders")
+
     def save_artifact(self, kind: artifacts.Kind, content: bytes) -> None:
         def save(connection: sql.Connection) -> None:
             artifacts.remove(connection, artifacts.of(self.key, kind))

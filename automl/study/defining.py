@@ -19,8 +19,13 @@ from automl.study.request import Request
 def define(request: Request, prepared: Prepared) -> Definition:
     settings, data = request.settings, prepared.definition
     metric, model = _metric(request, prepared), settings.model or data.traits.models[0]
-    if model not in data.traits.models or (settings.image_size and data.shape.kind != "pixels"):
-        raise InputError("--model conv and --image-size are for images, and this is a table. Leave them out.")
+    if not data.has_images and (model != "dense" or settings.image_size):
+        raise InputError(
+            f"--model {'conv' if model == 'dense' else model} and --image-size are for images, and this is a table. "
+            "Leave them out."
+        )
+    if model not in data.traits.models:  # pretrained, where the images are one column or the encoder is missing
+        model = data.traits.models[0]
     definition = Definition(
         settings=settings,
         data=data,
@@ -52,7 +57,10 @@ def _metric(request: Request, prepared: Prepared) -> str:
 
 def _check_size(definition: Definition) -> None:
     least: Params = {
-        "depth": 1,
+        "depth": 0,
+        "ngrams": False,
+        "pretrained": False,
+        "ngram_size": 1,
         "width": 1,
         "activation": "relu",
         "blocks": 6,
@@ -65,8 +73,7 @@ def _check_size(definition: Definition) -> None:
     else:
         points = [space.fitted(definition, least | {"blocks": blocks}) for blocks in range(1, 7)]
     smallest = min(cost.cost(definition.recipe(params), definition.data.shape).parameters for params in points)
-    limit = definition.settings.max_parameters
-    if limit and smallest > limit:
+    if smallest > definition.max_parameters:
         raise InputError(
             f"The smallest network of this space has {smallest:,} parameters, over all its folds. Raise "
             "--max-parameters, or allow narrower layers in a study file."

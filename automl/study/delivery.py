@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from automl.data.bags.rows import concatenated
 from automl.data.dataset import Dataset
 from automl.data.refit import prepare_newer
 from automl.final.models import ModelRemoved, predictor_of
@@ -31,12 +32,12 @@ def refitted_predictor(request: Request, study: StoredStudy, blend: Blend, newer
     if newer:  # these rows stand alone, and get an encoding of their own
         request = dataclasses.replace(request, run=request.run.replace(test_data=None))
         today = study.definition.data.reading.replace(skips_hidden_sheets=True, inspects_quotes=True)
-        encoding, data = prepare_newer(read_data(request, today), request.settings, definition)
-        return retrained(study, blend, encoding, data, request.code)
+        rows = prepare_newer(read_data(request, today), request.settings, definition)
+        return retrained(study, blend, rows.encoding, rows.dataset, request.code)
     prepared = load_data(request)
     if prepared.all_rows and len(prepared.all_rows.dataset.answers) > definition.rows:  # the test rows are among them
-        return retrained(study, blend, *prepared.all_rows, request.code)
-    inputs = np.concatenate([prepared.dataset.inputs, prepared.test.inputs])
+        return retrained(study, blend, prepared.all_rows.encoding, prepared.all_rows.dataset, request.code)
+    inputs = concatenated([prepared.dataset.inputs, prepared.test.inputs])
     answers = np.concatenate([prepared.dataset.answers, prepared.test.answers])
     known = definition.target.knows(answers)
     data = Dataset.without_validation(inputs[known], answers[known], definition.shape, definition.target)

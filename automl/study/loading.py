@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from automl.data.dataset import Prepared
+from automl.data.encoders.files import unpack
 from automl.data.examples import find_examples
 from automl.data.fingerprint import OtherData
 from automl.data.prepare import prepare
@@ -19,7 +20,12 @@ from automl.study.request import DEFAULT_BUDGET, Request
 
 def load_data(request: Request) -> Prepared:
     """For a stored study, the data that it was started with, or an error that names the difference."""
-    return _replayed(request, request.stored) if request.stored else _prepared(request)
+    return outline_data(request).embedded()
+
+
+def outline_data(request: Request, needs_originals: bool = False) -> Prepared:
+    """The same before any encoder has run. With `needs_originals`, files that are there go before stored arrays."""
+    return _replayed(request, request.stored, needs_originals) if request.stored else _prepared(request)
 
 
 def read_data(request: Request, reading: Reading | None = None) -> list[Raw]:
@@ -51,16 +57,18 @@ def _prepared(request: Request) -> Prepared:
     if request.has_build:
         if (settings.folds or 1) > 1:
             raise InputError("A custom build() validates on a single holdout. Remove folds.")
-        settings = settings.replace(folds=1)
-    return prepare(read_data(request), settings, request.run.budget.timeout or DEFAULT_BUDGET.timeout or 0)
+        settings = settings.replace(folds=1, model=settings.model or "conv")  # it gets images as pixels
+    timeout = request.run.budget.timeout
+    return prepare(read_data(request), settings, timeout or DEFAULT_BUDGET.timeout or 0, has_timeout=bool(timeout))
 
 
-def _replayed(request: Request, study: StoredStudy) -> Prepared:
+def _replayed(request: Request, study: StoredStudy, needs_originals: bool) -> Prepared:
     definition = study.definition
+    unpack(definition.data.encoding.encoders, study.encoders)
     if not request.brings_data and (content := study.artifact("data")):
         prepared = Prepared.from_bytes(content, definition.data)
         lacks_all_rows = definition.data.split.time and prepared.all_rows is None
-        if not (lacks_all_rows and request.run.data and Path(request.run.data).exists()):
+        if not ((lacks_all_rows or needs_originals) and request.run.data and Path(request.run.data).exists()):
             return prepared
     found = find_examples(read_data(request, definition.data.reading), definition.data.target)
     stored = study.artifact("split")

@@ -1,16 +1,13 @@
 """The options of `optimize`, whether they come from flags, a study file or Python."""
 
-import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from automl.errors import InputError, did_you_mean
 from automl.scoring.metrics import METRICS
-from automl.spec.settings import Budget, Settings
-
-PathText = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
+from automl.spec.settings import Budget, PathText, Settings
 
 
 class Options(Settings, Budget):

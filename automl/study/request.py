@@ -116,7 +116,7 @@ def check_same_settings(name: str, definition: Definition, explicit: dict[str, A
         if key == "space":  # a study's own entries stand over those of the study that it started from
             for entry, dimension in value.items():
                 _check_same(name, entry, dimension, stored.get(entry), definition.space.get(entry))
-        elif key in ("drop", "categorical", "numeric", "allow"):
+        elif key in ("drop", "categorical", "numeric", "text", "allow"):
             _check_same(name, key, sorted(set(value)), sorted(set(stored)))
         else:
             _check_same(name, key, value, stored, resolved.get(key))

@@ -12,18 +12,21 @@ import pyarrow
 from optuna.trial import FrozenTrial, TrialState
 
 from automl.data.dataset import Prepared
+from automl.data.encoders import files as encoder_files
 from automl.data.read import cache
 from automl.errors import AutoMLError, StorageUnavailable
 from automl.search.job import Job
 from automl.search.space import grid_cells
 from automl.spec.definition import Definition
+from automl.store.artifacts import Kind
 from automl.store.catalogue import create_study
 from automl.store.database import Database
 from automl.store.records import own_trials
 from automl.store.study import StoredStudy
 from automl.study.defining import define
+from automl.study.embedding import embed, way_to_encoders
 from automl.study.enqueued import check_enqueued
-from automl.study.loading import load_data
+from automl.study.loading import outline_data
 from automl.study.request import Request, check_same_settings
 from automl.workers.launcher import Launcher
 from automl.workers.order import Order
@@ -50,6 +53,7 @@ class _Clock:
 
     def __init__(self, started: float, observer: Observer) -> None:
         self.started, self._observer = started, observer
+        self.encoding = 0.0  # the seconds that encoders took, which do count
 
     @contextlib.contextmanager
     def filling(self, kind: str) -> Iterator[None]:
@@ -81,18 +85,24 @@ def optimize(
             connect(options.cluster).close()
         clock = _Clock(started, observer)
         with cache.watched(clock):
-            prepared = load_data(request)
+            prepared = outline_data(request)
         definition = stored.definition if stored else define(request, prepared)
-        observer.understood(request, definition, prepared.notes or definition.data.notes)
+        notes = list(prepared.notes or definition.data.notes)
+        if prepared.remedy is not None:
+            notes.append(way_to_encoders(request, prepared.remedy))
+        observer.understood(request, definition, notes)
         if launcher is None or options.dry_run:
             return None
         study = stored or _create(request, definition, prepared)
         if stored is None and study.definition != definition:
-            prepared = load_data(replace(request, stored=study))
+            prepared = outline_data(replace(request, stored=study))
         _store(request, study, prepared)
-        prepared = replace(prepared, seen=None)  # which holds on to all that was read
+        prepared = replace(prepared, seen=None, originals=None)  # which hold on to all that was read
+        prepared = _embedded(request, prepared, clock, observer)
+        if options.store_data:
+            study.save_artifact("data", prepared.to_bytes())
         pyarrow.default_memory_pool().release_unused()
-        _spend(request, study, prepared, observer, clock.started, launcher)
+        _spend(request, study, prepared, observer, clock, launcher)
         return study
     finally:
         if launcher:
@@ -108,8 +118,19 @@ def _store(request: Request, study: StoredStudy, prepared: Prepared) -> None:
         study.save_artifact("split", prepared.split.to_bytes())
     if prepared.seen and not study.artifact("seen"):
         study.save_artifact("seen", prepared.seen().to_bytes())
-    if request.options.store_data:
-        study.save_artifact("data", prepared.to_bytes())
+
+
+def _embedded(request: Request, prepared: Prepared, clock: _Clock, observer: Observer) -> Prepared:
+    if not prepared.contents:
+        return prepared
+    with cache.watched(clock):
+        for encoder in prepared.definition.encoding.encoders:
+            encoder_files.loaded(encoder)  # which may have to fetch it
+    began, deadline = time.time(), clock.started + (request.run.budget.timeout or math.inf)
+    with observer.filling("vectors"):
+        prepared = embed(prepared, deadline, lambda share: observer.filled(round(1000 * share), 1000), observer.note)
+    clock.encoding = time.time() - began
+    return prepared
 
 
 def _is_spent(request: Request, study: StoredStudy) -> bool:
@@ -130,16 +151,19 @@ def _create(request: Request, definition: Definition, prepared: Prepared) -> Sto
     """Several commands may start the same study at once. All but the first then join it."""
     assert prepared.split
     database = Database.open(request.address, create=True)
-    study = create_study(database, request.name, definition, prepared.split.to_bytes(), request.run)
+    held: dict[Kind, bytes] = {"split": prepared.split.to_bytes()}
+    if encoders := encoder_files.pack(definition.data.encoding.encoders):
+        held["encoders"] = encoders
+    study = create_study(database, request.name, definition, held, request.run)
     check_same_settings(request.name, study.definition, dict(definition.settings))
     return study
 
 
 def _spend(
-    request: Request, study: StoredStudy, prepared: Prepared, observer: Observer, started: float, launcher: Launcher
+    request: Request, study: StoredStudy, prepared: Prepared, observer: Observer, clock: _Clock, launcher: Launcher
 ) -> None:
-    options, timeout = request.options, request.run.budget.timeout
-    refit_seconds = _REFIT_SHARE * timeout if timeout and prepared.all_rows else 0
+    options, timeout, started = request.options, request.run.budget.timeout, clock.started
+    refit_seconds = _REFIT_SHARE * (timeout - clock.encoding) if timeout and prepared.all_rows else 0
     job = Job(
         address=request.address,
         name=request.name,
@@ -147,7 +171,7 @@ def _spend(
         data=prepared.dataset,
         trials=request.run.budget.trials,
         deadline=timeout and started + timeout - refit_seconds - _finishing_seconds(timeout, prepared),
-        seconds=timeout and timeout - refit_seconds,
+        seconds=timeout and max(1.0, timeout - refit_seconds - clock.encoding),
         earlier_trials=len(study.trials()),
         code=request.code,
         tensorboard=options.tensorboard,

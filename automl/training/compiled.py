@@ -14,7 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from automl.data.bags.rows import bags_of, dense_of
 from automl.data.dataset import Dataset
+from automl.networks.contents import entries_of, fed
 from automl.networks.heads import HEADS
 from automl.networks.runtime import keras, tf
 from automl.spec.recipe import Recipe
@@ -24,6 +26,7 @@ _BETA_1 = 0.9
 _EPSILON = 1e-7
 WARM_UP = 0.1  # of the schedule
 _AVERAGE_EVERY = 4  # steps, which makes averaging nearly free
+_CALL_ENTRIES = 2_000_000
 _HALF_PRECISION_LAYERS = (
     keras.layers.Dense,
     keras.layers.Conv2D,
@@ -36,7 +39,7 @@ _HALF_PRECISION_LAYERS = (
 
 def resident(array: np.ndarray) -> Any:
     """The array as a tensor. Aligned memory is used in place, so that all workers share one copy."""
-    if tf.config.get_visible_devices("GPU") or array.ctypes.data % 64 or not array.flags.carray:
+    if tf.config.get_visible_devices("GPU") or array.ctypes.data % 64 or not array.flags.carray or not array.size:
         return tf.constant(array)
     return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
 
@@ -61,7 +64,9 @@ class Compiled:
     def __init__(self, model: keras.Model, data: Dataset, recipe: Recipe, seed: int, half: bool) -> None:
         self.model, self.recipe, self.seed, self.target = model, recipe, seed, data.target
         self.head, self.half = HEADS[data.target.task], half
-        self.inputs = resident(data.inputs)
+        self.inputs = resident(dense_of(data.inputs))
+        self._bags = bags_of(data.inputs) if len(model.inputs) > 1 else None
+        self._members = data.shape.members
         self.answers = self.head.answers(data.answers, data.target)
         self.weights = [variable.value for variable in model.trainable_variables]
         self.decays = [variable.name == "kernel" for variable in model.trainable_variables]
@@ -73,28 +78,49 @@ class Compiled:
         rows = tf.TensorSpec([None, *model.outputs[0].shape[1:-1]], tf.int32)
         inputs = tf.TensorSpec(self.inputs.shape, self.inputs.dtype)  # as an argument, it stays out of the graph
         rates, step = tf.TensorSpec([None], tf.float32), tf.TensorSpec([], tf.int32)
-        self._train = tf.function(self._train_graph, input_signature=[inputs, rows, rates, step], autograph=False)
-        self._evaluate = tf.function(self._evaluate_graph, input_signature=[inputs, rows], autograph=False)
+        entries = [tf.TensorSpec(each.shape, each.dtype) for each in model.inputs[1:]]
+        entries += [tf.TensorSpec([None], tf.int32)] if entries else []
+        self._train = tf.function(
+            self._train_graph, input_signature=[inputs, rows, entries, rates, step], autograph=False
+        )
+        self._evaluate = tf.function(self._evaluate_graph, input_signature=[inputs, rows, entries], autograph=False)
+
+    @property
+    def most_rows(self) -> int:
+        """In one call, whose bags are all laid out before it."""
+        if self._bags is None:
+            return 2**31
+        return max(1, _CALL_ENTRIES * self._bags.shape[0] // (self._members * max(1, self._bags.nnz)))
 
     def train(self, rows: np.ndarray, rates: np.ndarray, first_step: int) -> float:
         """One step for each rate, on consecutive batches of `rows`. Returns the sum of the rows' losses."""
-        return float(self._train(self.inputs, rows, rates, np.int32(first_step)))
+        entries = self._entries(rows, self.recipe.batch_size)
+        return float(self._train(self.inputs, rows, entries, rates, np.int32(first_step)))
 
     def evaluate(self, rows: np.ndarray) -> np.ndarray:
-        return self._evaluate(self.inputs, rows).numpy()
+        return self._evaluate(self.inputs, rows, self._entries(rows, len(rows))).numpy()
 
-    def _evaluate_graph(self, inputs: Any, rows: Any) -> Any:
-        return self.model(tf.cast(tf.gather(inputs, rows), tf.float32), training=False)
+    def _entries(self, rows: np.ndarray, batch_size: int) -> list[np.ndarray]:
+        """The rows' places and weights, and where each batch's start. A graph is far slower to gather them."""
+        if self._bags is None:
+            return []
+        bags = self._bags[rows.ravel()]
+        starts = np.append(bags.indptr[: -1 : self._members * batch_size], bags.nnz).astype(np.int32)
+        return [*entries_of(bags, self._members, batch_size), starts]
 
-    def _train_graph(self, inputs: Any, rows: Any, rates: Any, first_step: Any) -> Any:
+    def _evaluate_graph(self, inputs: Any, rows: Any, entries: list[Any]) -> Any:
+        return fed(self.model, [tf.cast(tf.gather(inputs, rows), tf.float32), *entries[:2]])
+
+    def _train_graph(self, inputs: Any, rows: Any, entries: list[Any], rates: Any, first_step: Any) -> Any:
         size = self.recipe.batch_size
 
         def step(index: Any, total: Any) -> tuple[Any, Any]:
             batch = rows[index * size : (index + 1) * size]
             x = tf.cast(tf.gather(inputs, batch), tf.float32)
             x = augment(x, self.recipe, tf.stack([self.seed, first_step + index]))
+            bags = [part[entries[2][index] : entries[2][index + 1]] for part in entries[:2]]
             with tf.GradientTape() as tape:
-                outputs = tf.cast(self.model(x, training=True), tf.float32)
+                outputs = tf.cast(fed(self.model, [x, *bags], training=True), tf.float32)
                 loss = self.head.loss(tf.gather(self.answers, batch), outputs, self.target, self.recipe)
                 loss += sum(self.model.losses)
             self._update(tape.gradient(loss, self.weights), rates[index], first_step + index + 1)

@@ -82,7 +82,14 @@ class Training:
         """Each validation row's outputs from the member that did not train on it, fold after fold."""
         folds = self.data.validation_rows
         rows = np.stack([np.resize(fold, max(map(len, folds))) for fold in folds], axis=1)
-        size = max(1, min(1024, _VALIDATION_VALUES // (math.prod(self.data.shape.inputs) * len(folds))))
+        size = max(
+            1,
+            min(
+                1024,
+                self.compiled.most_rows,
+                _VALIDATION_VALUES // (max(1, math.prod(self.data.shape.inputs)) * len(folds)),
+            ),
+        )
         chunks = np.split(rows if is_stacked(self.model) else rows[:, 0], range(size, len(rows), size))
         outputs = np.concatenate([self.compiled.evaluate(chunk) for chunk in chunks]).reshape(*rows.shape, -1)
         return np.concatenate([outputs[: len(fold), member] for member, fold in enumerate(folds)])
@@ -100,7 +107,8 @@ class Training:
         progress, size, rows = self.progress, self.recipe.batch_size, self.batches(epoch)
         start, end = epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch
         while progress.step < end:
-            steps = np.arange(progress.step, min(end, progress.step + (self._steps_per_call or 8)))
+            count = min(self._steps_per_call or 8, max(1, self.compiled.most_rows // size))
+            steps = np.arange(progress.step, min(end, progress.step + count))
             rates = learning_rates(self.recipe, steps, self.recipe.epochs * self.steps_per_epoch)
             began = time.monotonic()
             chosen = rows[(steps[0] - start) * size : (steps[-1] + 1 - start) * size]

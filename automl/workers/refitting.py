@@ -9,10 +9,10 @@ from automl.data.dataset import AllRows
 from automl.errors import AutoMLError
 from automl.final.finish import next_result
 from automl.final.retrain import RefitBudget, refitted_member, stored_refits
+from automl.machine import Slot, usable_cores
 from automl.spec.result import Refit, Result
 from automl.store.study import StoredStudy
 from automl.workers.child import Child, Killed
-from automl.workers.machine import Slot, usable_cores
 from automl.workers.order import Order
 
 _KILLS = 4  # of one piece of work, before it is given up

@@ -15,11 +15,12 @@ import time
 import warnings
 from multiprocessing.connection import wait
 
+from automl import machine
 from automl.errors import AutoMLError, StorageUnavailable
 from automl.final.finish import finish
 from automl.networks.runtime import tf
 from automl.store.leases import reap
-from automl.workers import machine, transfer
+from automl.workers import transfer
 from automl.workers.child import STOP_SECONDS, Child, Killed, reportable, stop
 from automl.workers.order import Order
 from automl.workers.refitting import finish_and_refit

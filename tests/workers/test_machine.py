@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from automl import machine
 from automl.data.read.cache import cache_folder, mapped
 from automl.store import schema
-from automl.workers import machine, transfer
+from automl.workers import transfer
 from tests.support import customers, rows_of, started, wait_for
 
 

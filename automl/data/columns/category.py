@@ -1,11 +1,24 @@
-"""Categories: values that repeat. The network gets a code for each."""
+"""Categories: values that repeat. The network gets a code for each, or the n-grams of many untidy ones."""
 
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Sample, Tally, is_missing, read_as_written
+from automl.data.bags import ngrams, tfidf
+from automl.data.columns.kind import (
+    Bagging,
+    Dropped,
+    Features,
+    Fitted,
+    Kind,
+    Sample,
+    Tally,
+    describe_contents,
+    is_missing,
+    read_as_written,
+    some_texts,
+)
 from automl.errors import InputError, counted, some
 from automl.spec.encoding import Column
 from automl.spec.notes import quoting
@@ -13,6 +26,9 @@ from automl.spec.notes import quoting
 MAX_LEVELS = 2_000
 _FEW_LEVELS = 32  # up to here, a value of two rows is a level
 _FEW_ROWS = 100  # and below this, so is one of a single row
+_MANY_VALUES = 100  # from here, a column with rare values is untidy whatever they look like
+_FEW_VALUES = 12
+_SENTENCE = 6  # words
 
 
 def detect(sample: Sample) -> bool:
@@ -34,13 +50,28 @@ def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped
     return Fitted(column, slips)
 
 
+def is_untidy(values: pd.Categorical) -> bool:
+    """Whether a new value is likely, and could resemble known ones: they share words, or many are rare."""
+    counts = np.bincount(values.codes)
+    counts, names = counts[counts > 0], [set(name.casefold().split()) for name in some_texts(values).to_pylist()]
+    if len(counts) >= _MANY_VALUES and counts.min() < 5:
+        return True
+    uses = Counter(word for words in names for word in words)
+    sharing = [words for words in names if len(words) > 1 and any(uses[word] > 1 for word in words)]
+    return len(names) > _FEW_VALUES and 2 * len(sharing) >= len(names)
+
+
+def is_prose(values: pd.Categorical) -> bool:
+    return is_untidy(values) and bool(ngrams.count_words(some_texts(values)).mean() >= _SENTENCE)
+
+
 def apply(column: Column, values: pd.Categorical) -> Features:
-    return Features(codes=[_codes(column, values)])
+    return Features(codes=[_codes(column, values)] if column.levels else [])
 
 
 def describe(column: Column) -> list[str]:
     count = f"{sum(map(bool, column.levels)):,} values"
-    return [f"{count} and rarer ones" if column.open_ended else count]
+    return [f"{count} and rarer ones" if column.open_ended else count, *describe_contents(column)]
 
 
 def is_unknown(column: Column, values: pd.Categorical) -> np.ndarray:
@@ -49,11 +80,11 @@ def is_unknown(column: Column, values: pd.Categorical) -> np.ndarray:
 
 def compare(place: str, column: Column, tally: Tally) -> list[str]:
     unknown = tally.unusual
-    if not unknown.count:
+    if not unknown.count or (column.vocabulary and (column.open_ended or not column.levels)):
         return []
     finding = f"{place}: {counted(unknown.count, 'value is', 'values are')} unknown to the model"
     # A row or two with a new value is ordinary, even when the file has no other rows.
-    if unknown.count > max(2, (tally.rows - tally.missing) / 2) and not column.open_ended:
+    if unknown.count > max(2, (tally.rows - tally.missing) / 2) and not (column.open_ended or column.vocabulary):
         raise InputError(
             f"{finding} ({some(unknown.examples)}), which is most of them. Training had {some(column.levels)}: "
             "use those."
@@ -79,4 +110,14 @@ def _folded(name: str) -> str:
     return name.casefold().removesuffix(".")
 
 
-KIND = Kind(detect, read_as_written, fit, apply, describe, is_unknown, compare)
+KIND = Kind(
+    detect,
+    read_as_written,
+    fit,
+    apply,
+    describe,
+    is_unknown,
+    compare,
+    bagging=Bagging(tfidf.fit, tfidf.apply, is_untidy),
+    is_prose=is_prose,
+)

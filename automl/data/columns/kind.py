@@ -1,9 +1,10 @@
 """What a kind of column is made of."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 from automl.data.read import cells
 from automl.data.read.numbers import has_leading_zeros, number_share
 from automl.data.read.table import Table
+from automl.spec.contents import Vocabulary
 from automl.spec.encoding import Column
 
 READABLE = 0.9  # the share of its filled cells that a kind must be able to read, to detect a column
@@ -97,6 +99,7 @@ class Read(NamedTuple):
     column: Column
     values: Values
     unreadable: Sequence[str] = ()  # the cells that count as missing, though something stands in them
+    files: Mapping[str, Path] = {}  # where the values stand for files: one for each
 
 
 class Fitted(NamedTuple):
@@ -152,8 +155,16 @@ class Tally:
                 self.numbers, self.step = self.numbers[::2].copy(), 2 * self.step
 
 
+class Bagging(NamedTuple):
+    """How a kind's values become bags of terms."""
+
+    fit: Callable[[Values, int], Vocabulary | None]  # on the training rows, with at most so many terms
+    apply: Callable[[Vocabulary, Values], Any]  # a sparse row for each value
+    is_wanted: Callable[[Values], bool] = lambda values: True
+
+
 class Kind(NamedTuple):
-    """`detect`, `is_id` and `fit` guess, for a new study only. `read` and `apply` replay what a `Column` holds."""
+    """`read` and `apply` replay what a `Column` holds. `detect`, `is_id`, `is_prose` and `fit` guess."""
 
     detect: Callable[[Sample], bool]
     read: Callable[[Table, str, Column], Read]  # the table's column of that name
@@ -167,10 +178,24 @@ class Kind(NamedTuple):
     show: Callable[[float], str] | None = None  # one value, in the report
     show_exactly: Callable[[float], str] = "{:.15g}".format  # the value at which a split cuts
     is_open: bool = False  # whether two rows hardly ever hold the same value by chance
+    bagging: Bagging | None = None
+    is_prose: Callable[[Values], bool] = lambda values: False  # whether a text encoder has something to say of it
 
 
 def is_missing(values: Values) -> np.ndarray:
     return np.isnan(values) if isinstance(values, np.ndarray) else np.asarray(values == "")
+
+
+def some_texts(values: pd.Categorical) -> pa.Array:
+    """A few thousand of the different values that occur."""
+    names = values.categories[np.flatnonzero(np.bincount(values.codes))]
+    names = names[names != ""]
+    return cells.strings(names[:: 1 + len(names) // _SAMPLE].to_series().str.slice(0, 1000))
+
+
+def describe_contents(column: Column) -> list[str]:
+    found = [f"{column.vocabulary.size:,} n-grams"] if column.vocabulary else []
+    return [*found, column.embedding.description] if column.embedding else found
 
 
 def read_as_written(table: Table, name: str, column: Column) -> Read:

@@ -1,6 +1,7 @@
 """Numbers."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from automl.errors import InputError
 from automl.spec.encoding import Column, Scale
 
 _MOSTLY = 0.6  # enough for measurements with remarks such as "<0.5" among them
+_FORMS = 15
 _POSTCODE = {"zip", "zipcode", "postcode", "postal", "plz", "pincode"}
 _ID_NAME = re.compile(r"(^|[ _.-])(id|key|index|no|nr|number|uuid)$|^(id[ _.-]|unnamed|column 1$)", re.IGNORECASE)
 
@@ -24,7 +26,21 @@ def detect(sample: Sample) -> bool:
         return False
     if sample.holds_numbers or sample.number_share >= READABLE:
         return True
-    return sample.number_share >= _MOSTLY and not sample.repeats
+    return sample.number_share >= _MOSTLY and not sample.repeats and not _are_codes(sample)
+
+
+def _are_codes(sample: Sample) -> bool:
+    """Such as tickets, some with letters and some without. Remarks on measurements come in few forms."""
+    forms = Counter(re.sub(r"[\d\s]+", "", cell) for cell in sample.written if cell)
+    return (
+        len(forms) > _FORMS
+        and forms[""] >= _MOSTLY * forms.total()
+        and sum(map(_has_digit, sample.written)) > 0.95 * forms.total()
+    )
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdecimal, cell))
 
 
 def is_id(name: str, values: np.ndarray) -> bool:

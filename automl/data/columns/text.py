@@ -1,58 +1,94 @@
-"""Short text. The network gets its length, and a flag for each common word."""
+"""Free text. The network gets its length, a flag for each common word, its n-grams and an encoder's features."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from automl.data.bags import ngrams, tfidf
 from automl.data.columns import measures
-from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Sample, is_missing, read_as_written
+from automl.data.columns.kind import (
+    Bagging,
+    Dropped,
+    Features,
+    Fitted,
+    Kind,
+    Sample,
+    describe_contents,
+    is_missing,
+    read_as_written,
+    some_texts,
+)
 from automl.spec.encoding import Column
 
 _MAX_WORDS = 48
-_WORD = r"[^\W\d_]+"
+_SAMPLE = 20_000  # rows, in which a common word is sure to show
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 def detect(sample: Sample) -> bool:
     """Anything but an id, which is one word and differs in every row."""
-    is_one_word = sum(" " not in cell for cell in sample.written) > 0.9 * len(sample.written)
+    filled = [cell[:1000] for cell in sample.written if cell]
+    is_one_word = (ngrams.count_words(pa.array(filled, pa.string())) < 2).sum() > 0.9 * len(filled)
     return not (is_one_word and sample.distinct > 0.95 * sample.filled)
 
 
 def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
-    column = column.replace(words=_common_words(values))
+    column = column.replace(words=_common_words(values[:: 1 + len(values) // _SAMPLE]))
     fitted = measures.fit(column, _parts(values), is_missing(values), plain, as_codes=False)
     if isinstance(fitted, Fitted):
         return fitted
     return Fitted(column) if column.words else Dropped("no word or value repeats enough")
 
 
+def is_prose(values: pd.Categorical) -> bool:
+    texts = some_texts(values)
+    return len(texts) > 0 and bool(ngrams.count_words(texts).mean() >= 2)
+
+
 def apply(column: Column, values: pd.Categorical) -> Features:
-    features, found = measures.apply(column, _parts(values), is_missing(values)), _word_sets(values)
-    words = [np.array([word in words for words in found])[values.codes] for word in column.words]
-    return features._replace(flags=[*features.flags, *words])
+    values = values.remove_unused_categories()
+    features = measures.apply(column, _parts(values), is_missing(values))
+    places, found = {word: place for place, word in enumerate(column.words)}, []
+    for text, words in enumerate(_word_sets(values) if places else ()):
+        found += [places[word] * len(values.categories) + text for word in words if word in places]
+    flags = np.zeros((len(places), len(values.categories)), bool)
+    flags.flat[found] = True
+    return features._replace(flags=[*features.flags, *flags[:, values.codes]])
 
 
 def describe(column: Column) -> list[str]:
-    return [f"{len(column.words)} common words"]
+    return describe_contents(column) or [f"{len(column.words)} common words"]
 
 
 def _parts(values: pd.Categorical) -> measures.Parts:
     return {"length": values.categories.str.len().to_numpy(np.float64)[values.codes]}
 
 
-def _word_sets(values: pd.Categorical) -> list[set[str]]:
-    return [set(words) for words in values.categories.str.slice(0, 1000).str.casefold().str.findall(_WORD)]
+def _word_sets(values: pd.Categorical) -> Iterator[set[str]]:
+    return (set(_WORD.findall(text[:1000].casefold())) for text in values.categories.tolist())
 
 
 def _common_words(values: pd.Categorical) -> tuple[str, ...]:
     counts: Counter[str] = Counter()
-    rows_of_each = np.bincount(values.codes, minlength=len(values.categories))
-    for words, rows in zip(_word_sets(values), rows_of_each, strict=True):
+    values = values.remove_unused_categories()
+    for words, rows in zip(_word_sets(values), np.bincount(values.codes), strict=True):
         counts.update(dict.fromkeys(words, int(rows)))
     least = max(10, len(values) / 50)
     common = [word for word in counts if least <= counts[word] < len(values)]
     return tuple(sorted(common, key=lambda word: (-counts[word], word))[:_MAX_WORDS])
 
 
-KIND = Kind(detect, read_as_written, fit, apply, describe, is_open=True)
+KIND = Kind(
+    detect,
+    read_as_written,
+    fit,
+    apply,
+    describe,
+    is_open=True,
+    bagging=Bagging(tfidf.fit, tfidf.apply),
+    is_prose=is_prose,
+)

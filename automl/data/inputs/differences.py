@@ -47,7 +47,8 @@ def check_readable(table: str, read: Read) -> list[str]:
 def _unreadable(place: str, column: Column, tally: Tally) -> list[str]:
     if not tally.unreadable.count:
         return []
-    count = counted(tally.unreadable.count, f"value is not a {column.kind}", f"values are not {column.kind}s")
+    article = "an" if column.kind[0] in "aeiou" else "a"
+    count = counted(tally.unreadable.count, f"value is not {article} {column.kind}", f"values are not {column.kind}s")
     finding, examples = f"{place}: {count}", some(tally.unreadable.examples)
     if tally.unreadable.count > tally.rows - tally.missing:
         raise InputError(f"{finding} ({examples}), which is most of them. Check that this is the right column.")

@@ -1,13 +1,19 @@
 """What a kind of input is made of."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from automl.data.bags.rows import Inputs
 from automl.data.copies import Key
+from automl.data.encoders.allowance import Allowance
+from automl.data.encoders.contents import Contents
 from automl.data.examples import Examples
+from automl.data.read.formats.files import Parts, read_table
 from automl.data.read.raw import Raw
 from automl.data.read.table import Table
 from automl.data.split.choose import FindCopies
@@ -15,7 +21,6 @@ from automl.data.split.places import Split
 from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import Encoding
 from automl.spec.recipe import Shape
-from automl.spec.settings import Settings
 
 Values = Any  # all rows of one source, as the kind has read them
 Own = Any  # the kind's own sort of `Encoding`
@@ -31,11 +36,13 @@ class Fitted(NamedTuple):
 class Encoded(NamedTuple):
     """Some rows of one source."""
 
-    inputs: np.ndarray  # of the readable ones
+    inputs: Inputs  # of the readable ones, and still without the vectors of `contents`
     readable: np.ndarray  # bool, for each of `rows`
     values: Values
     rows: np.ndarray
     notes: Sequence[str] = ()
+    contents: Sequence[Contents] = ()
+    images: Any = ()  # a path or an array for each readable one, as it came. None where a table's row has none
 
 
 class NewInput(NamedTuple):
@@ -54,18 +61,23 @@ class Asked(NamedTuple):
     on_note: Callable[[str], None]  # called after the last part
     folder: Path | None = None  # from which listed paths start, if not from that of the file
 
+    def tables(self, path: Path) -> Iterator[Table]:
+        for table in Parts(path, self.text_encoding) if self.in_parts else [read_table(path, self.text_encoding)]:
+            yield replace(table, folder=self.folder or path.parent)
+
 
 class Input(NamedTuple):
     """`copies`, `fit` and `refit` guess. The rest replay an encoding."""
 
     copies: FindCopies
-    fit: Callable[[Examples, SplitRule, Split, Settings], Fitted]
+    fit: Callable[[Examples, SplitRule, Split, Allowance], Fitted]
     refit: Callable[[Own, Sequence[Values]], Encoding]  # the same columns or size, on other rows
     read: Callable[[Own, Raw], Values]
     compare: Callable[[Own, Raw, Values], list[str]]  # notes on how it differs from the training rows
     encode: Callable[[Own, Values, np.ndarray], Encoded]
-    shape: Callable[[Own, np.ndarray, np.ndarray, int, int], Shape]  # from inputs, their folds, outputs and members
+    shape: Callable[[Own, Inputs, np.ndarray, int, int], Shape]  # from inputs, their folds, outputs and members
     fingerprint: Callable[[Encoded, Encoded], Fingerprint]  # of the training and the test rows
     keys: Callable[[Encoded], Iterable[Key]]  # of the readable rows
     read_new: Callable[[Own, Asked], Iterator[NewInput]]
-    made_up: Callable[[Own], np.ndarray]  # a few encoded inputs, to try a model without any data
+    made_up: Callable[[Own], Inputs]  # a few encoded inputs, to try a model without any data
+    texts: Callable[[Encoded], dict[str, pd.Categorical]] = lambda encoded: {}  # of the columns that have n-grams

@@ -1,6 +1,7 @@
 """Images, from files or from arrays. Each becomes pixels of one size."""
 
 import hashlib
+import itertools
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from automl.data.bags.rows import Inputs, dense_of
 from automl.data.copies import Key, copy_codes
+from automl.data.encoders.allowance import Allowance
 from automl.data.examples import Examples
 from automl.data.fingerprint import digest
 from automl.data.inputs.kind import Asked, Encoded, Fitted, Input, NewInput
 from automl.data.read import image_files, images
 from automl.data.read.formats import parquet
-from automl.data.read.formats.files import Parts, read_table
 from automl.data.read.raw import Raw, pixels_of
 from automl.data.read.table import Table, table_of
 from automl.data.split.places import TRAIN_ONLY, Split
@@ -24,7 +26,6 @@ from automl.errors import InputError
 from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import ImageEncoding
 from automl.spec.recipe import Shape
-from automl.spec.settings import Settings
 
 _SAMPLE_VALUES = 5_000_000
 _PART_VALUES = 2**25  # of new images in memory at once
@@ -38,16 +39,22 @@ def copies(examples: Examples, ignored: Sequence[str]) -> np.ndarray | None:
     return copy_codes([_key(image.tobytes() for image in np.asarray(raw.pixels))], examples.answers.values)
 
 
-def fit(examples: Examples, rule: SplitRule, split: Split, settings: Settings) -> Fitted:
-    raw, side = examples.raw.rows(split.training_rows), settings.image_size
+def fit(examples: Examples, rule: SplitRule, split: Split, allowance: Allowance) -> Fitted:
+    raw = examples.raw
+    others = raw.table.frame.columns.drop([examples.target, raw.path_column], errors="ignore")
+    dropped = {name: "the images are learned from alone" for name in others if name not in (rule.group, rule.time)}
+    return Fitted(encoding_of(raw.rows(split.training_rows), allowance.settings.image_size), raw, dropped)
+
+
+def encoding_of(raw: Raw, side: int | None) -> ImageEncoding:
     if raw.pixels is None:
-        return Fitted(images.fit_encoding(raw.files or [], side).replace(path_column=raw.path_column), examples.raw)
+        return images.fit_encoding(raw.files or [], side).replace(path_column=raw.path_column)
     _, height, width, channels = raw.pixels.shape
     white = _white(raw.pixels)
     encoding = ImageEncoding(height=side or height, width=side or width, channels=channels, white=white)
     if white and white != 255:
         encoding = encoding.replace(deep_range=(0.0, white))
-    return Fitted(encoding, examples.raw)
+    return encoding
 
 
 def refit(encoding: ImageEncoding, sources: Sequence[Raw]) -> ImageEncoding:
@@ -55,9 +62,9 @@ def refit(encoding: ImageEncoding, sources: Sequence[Raw]) -> ImageEncoding:
 
 
 def read(encoding: ImageEncoding, raw: Raw) -> Raw:
-    if raw.kind == "pixels":
+    if raw.has_images:
         return raw
-    return replace(raw, files=image_files.listed_files(raw.table, _path_column(encoding, raw.table), raw.folder))
+    return replace(raw, files=image_files.listed_files(raw.table, _path_column(encoding, raw.table)))
 
 
 def compare(encoding: ImageEncoding, raw: Raw, values: Raw) -> list[str]:
@@ -67,13 +74,15 @@ def compare(encoding: ImageEncoding, raw: Raw, values: Raw) -> list[str]:
 def encode(encoding: ImageEncoding, raw: Raw, rows: np.ndarray) -> Encoded:
     chosen = raw.rows(rows)
     if chosen.pixels is not None:
-        return Encoded(images.resized(chosen.pixels, encoding), np.ones(len(rows), bool), raw, rows)
+        pixels = images.resized(chosen.pixels, encoding)
+        return Encoded(pixels, np.ones(len(rows), bool), raw, rows, images=chosen.pixels)
     pixels, readable, broken = images.decode_once(chosen.files or [], encoding)
-    return Encoded(pixels, readable, raw, rows, images.check_broken(broken, len(rows)))
+    files = list(itertools.compress(chosen.files or [], readable))
+    return Encoded(pixels, readable, raw, rows, images.check_broken(broken, len(rows)), images=files)
 
 
-def shape(encoding: ImageEncoding, inputs: np.ndarray, folds: np.ndarray, outputs: int, members: int) -> Shape:
-    learning = np.flatnonzero(folds == TRAIN_ONLY)
+def shape(encoding: ImageEncoding, inputs: Inputs, folds: np.ndarray, outputs: int, members: int) -> Shape:
+    inputs, learning = dense_of(inputs), np.flatnonzero(folds == TRAIN_ONLY)
     sample = inputs[learning[:: 1 + len(learning) * inputs[0].size // _SAMPLE_VALUES]].astype(np.float64)
     return Shape(
         kind="pixels",
@@ -85,7 +94,7 @@ def shape(encoding: ImageEncoding, inputs: np.ndarray, folds: np.ndarray, output
 
 
 def fingerprint(training: Encoded, test: Encoded) -> Fingerprint:
-    return Fingerprint(images=digest(training.inputs, test.inputs))
+    return Fingerprint(images=digest(dense_of(training.inputs), dense_of(test.inputs)))
 
 
 def keys(encoded: Encoded) -> list[Key]:
@@ -140,18 +149,18 @@ def _in_memory(encoding: ImageEncoding, pixels: np.ndarray) -> NewInput:
         elif 0 < pixels.max(initial=0) <= 1:
             raise InputError("The model was trained on pixels from 0 to 255, and these end at 1. Multiply them by 255.")
     rows = np.arange(len(pixels))
-    encoded = Encoded(images.resized(pixels, encoding), np.ones(len(rows), bool), None, rows)
+    encoded = Encoded(images.resized(pixels, encoding), np.ones(len(rows), bool), None, rows, images=pixels)
     return NewInput(encoded, table_of(pd.DataFrame(index=rows)))
 
 
 def _parts(encoding: ImageEncoding, given: Path | pd.DataFrame, asked: Asked, size: int) -> Iterator[NewInput]:
     if isinstance(given, pd.DataFrame):
-        yield from _listed(encoding, table_of(given), Path(), size)
+        yield from _listed(encoding, table_of(given), size)
     elif given.name.lower().endswith(image_files.SUFFIXES) or (given.is_dir() and not parquet.holds(given)):
         yield from _on_disk(encoding, given, size)
     else:
-        for table in Parts(given, asked.text_encoding) if asked.in_parts else [read_table(given, asked.text_encoding)]:
-            yield from _listed(encoding, table, asked.folder or given.parent, size)
+        for table in asked.tables(given):
+            yield from _listed(encoding, table, size)
 
 
 def _on_disk(encoding: ImageEncoding, given: Path, size: int) -> Iterator[NewInput]:
@@ -165,16 +174,18 @@ def _on_disk(encoding: ImageEncoding, given: Path, size: int) -> Iterator[NewInp
         places = [path.relative_to(given).parts for path in files]
         labels = [image_files.printable(place[0]).strip() if len(place) > 1 else "" for place in places]
         paths = list(map(image_files.printable, files))
-        encoded = Encoded(decoded.pixels, np.ones(len(files), bool), decoded, np.arange(len(files)))
+        encoded = Encoded(decoded.pixels, np.ones(len(files), bool), decoded, np.arange(len(files)), images=files)
         yield NewInput(encoded, table_of(pd.DataFrame({"path": paths}), image_files.printable(given)), paths, labels)
 
 
-def _listed(encoding: ImageEncoding, table: Table, folder: Path, size: int) -> Iterator[NewInput]:
+def _listed(encoding: ImageEncoding, table: Table, size: int) -> Iterator[NewInput]:
     name = _path_column(encoding, table)
     for start in range(0, max(1, len(table.frame)), size):
         part = table.rows(np.arange(start, min(start + size, len(table.frame))))
-        decoded = _decoded(encoding, image_files.listed_files(part, name, folder))
-        encoded = Encoded(decoded.pixels, decoded.readable, decoded, np.arange(len(part.frame)))
+        listed = image_files.listed_files(part, name)
+        decoded = _decoded(encoding, listed)
+        files = list(itertools.compress(listed, decoded.readable))
+        encoded = Encoded(decoded.pixels, decoded.readable, decoded, np.arange(len(listed)), images=files)
         yield NewInput(encoded, part, list(part.frame[name]))
 
 

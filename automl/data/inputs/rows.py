@@ -1,4 +1,4 @@
-"""Rows of a table. Each becomes scaled numbers, flags and codes, as its `Layout` has them."""
+"""Rows of a table. Each becomes scaled numbers, flags, codes, vectors and a bag, as its `Layout` has them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from automl.data import columns as kinds
+from automl.data.bags.rows import Inputs, inputs_of
 from automl.data.columns.kind import Dropped, Read
 from automl.data.copies import Key, copy_codes, key_of
+from automl.data.encoders.allowance import Allowance
 from automl.data.examples import Examples
 from automl.data.fingerprint import digest
-from automl.data.inputs import columns
+from automl.data.inputs import columns, pixels
 from automl.data.inputs.differences import Differences, check_readable
 from automl.data.inputs.kind import Asked, Encoded, Fitted, Input, NewInput
+from automl.data.inputs.representations import contents_of
 from automl.data.leaks import check_leaks
-from automl.data.read.formats.files import Parts, read_table
 from automl.data.read.raw import Raw, frame_of
 from automl.data.read.table import Table, table_of
 from automl.data.split.places import Split
@@ -27,7 +30,6 @@ from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import Column, TableEncoding
 from automl.spec.layout import Layout
 from automl.spec.recipe import Shape
-from automl.spec.settings import Settings
 
 _CLIP = 3.0
 _STAMP = re.compile(r"(?i)stamp|loaded|imported|exported|ingested|extracted|inserted|created|updated|scraped")
@@ -41,10 +43,11 @@ def copies(examples: Examples, ignored: Sequence[str]) -> np.ndarray | None:
         return filter(None, map(examples.survey.as_found, names))
 
     same_but_stamp = (_key(read, read.values) for read in reads() if not _may_be_stamp(read))
-    return merged(
+    same_rows = merged(
         copy_codes((_key(read, read.values) for read in reads()), answers),
         copy_codes(same_but_stamp, answers, needs_same_answer=True),
     )
+    return merged(same_rows, pixels.copies(examples, ignored)) if examples.raw.has_images else same_rows
 
 
 def _may_be_stamp(read: Read) -> bool:
@@ -56,10 +59,10 @@ def _may_be_stamp(read: Read) -> bool:
     return not (read.values % 1).any() and pd.Index(read.values).is_unique
 
 
-def fit(examples: Examples, rule: SplitRule, split: Split, settings: Settings) -> Fitted:
+def fit(examples: Examples, rule: SplitRule, split: Split, allowance: Allowance) -> Fitted:
     table, target, training = examples.raw.table, examples.target, split.training_rows
-    allowed = columns.named(table, target, "allow", settings.allow)
-    fitted = columns.fit_columns(examples, rule, split.fitting_rows(rule), settings)
+    allowed = columns.named(table, target, "allow", allowance.settings.allow)
+    fitted = columns.fit_columns(examples, rule, split.fitting_rows(rule), allowance)
     suspects = {read.column.name: read.values for read in fitted.values if read.column.name not in allowed}
     strong = check_leaks(suspects, training, target, examples.answers.values[training])
     return fitted._replace(notes=[*fitted.notes, *strong])
@@ -70,7 +73,9 @@ def refit(encoding: TableEncoding, sources: Sequence[list[Read]]) -> TableEncodi
     for parts in zip(*sources, strict=True):
         column, values = parts[0].column, _joined([part.values for part in parts])
         check_readable("The newer data", parts[0])
-        fitted = kinds.KINDS[column.kind].fit(column, values, not encoding.smooth_clip)
+        if column.vocabulary and (bagging := kinds.KINDS[column.kind].bagging):
+            column = column.replace(vocabulary=bagging.fit(values, column.vocabulary.limit) or column.vocabulary)
+        fitted = columns.fit_column(column, values, not encoding.smooth_clip)
         if not isinstance(fitted, Dropped):
             kept.append(fitted.column)
     return encoding.replace(columns=tuple(kept))
@@ -87,15 +92,21 @@ def compare(encoding: TableEncoding, raw: Raw, values: list[Read]) -> list[str]:
 
 
 def encode(encoding: TableEncoding, values: list[Read], rows: np.ndarray) -> Encoded:
-    layout, by_name = Layout.of(encoding), {read.column.name: read.values for read in values}
-    matrix = np.empty((layout.size, len(rows)), np.float32)
+    layout, by_name = Layout.of(encoding), {read.column.name: read for read in values}
+    matrix, bags, contents = np.empty((layout.plain_size, len(rows)), np.float32), [], []
     for column in encoding.columns:
-        features = kinds.KINDS[column.kind].apply(column, by_name[column.name][rows])
+        kind, read = kinds.KINDS[column.kind], by_name[column.name]
+        if column.vocabulary and kind.bagging:
+            bags.append(kind.bagging.apply(column.vocabulary, read.values[rows]))
+        if column.embedding:
+            contents.append(contents_of(column.embedding, read, rows))
+        features = kind.apply(column, read.values[rows])
         numbers = [_clipped(number, encoding) for number in features.numbers]
         positions = layout.slots[column.name].positions
         for position, feature in zip(positions, [*numbers, *features.flags, *features.codes], strict=True):
             matrix[position] = feature
-    return Encoded(np.ascontiguousarray(matrix.T), np.ones(len(rows), bool), values, rows)
+    inputs = inputs_of(np.ascontiguousarray(matrix.T), sparse.hstack(bags, "csr") if bags else None)
+    return Encoded(inputs, np.ones(len(rows), bool), values, rows, contents=contents, images=_images(values, rows))
 
 
 def decoded(encoding: TableEncoding, column: Column, encoded: float) -> float:
@@ -104,7 +115,7 @@ def decoded(encoding: TableEncoding, column: Column, encoded: float) -> float:
     return column.scales["value"].center + scaled * column.scales["value"].spread
 
 
-def shape(encoding: TableEncoding, inputs: np.ndarray, folds: np.ndarray, outputs: int, members: int) -> Shape:
+def shape(encoding: TableEncoding, inputs: Inputs, folds: np.ndarray, outputs: int, members: int) -> Shape:
     return Layout.of(encoding).shape(outputs, members)
 
 
@@ -130,8 +141,8 @@ def read_new(encoding: TableEncoding, asked: Asked) -> Iterator[NewInput]:
         rows = np.flatnonzero(is_filled)
         values = columns.read_columns(encoding, table)
         differences.add([read._replace(values=read.values[rows]) for read in values])
-        inputs = encode(encoding, values, rows).inputs
-        yield NewInput(Encoded(inputs, is_filled, values, np.arange(len(is_filled))), table)
+        encoded = encode(encoding, values, rows)
+        yield NewInput(encoded._replace(readable=is_filled, rows=np.arange(len(is_filled))), table)
     for note in (*table.notes, *differences.notes(table.name)):
         asked.on_note(note)
 
@@ -139,7 +150,7 @@ def read_new(encoding: TableEncoding, asked: Asked) -> Iterator[NewInput]:
 def _tables(encoding: TableEncoding, asked: Asked) -> Iterable[Table]:
     given = asked.given
     if isinstance(given, Path):
-        return Parts(given, asked.text_encoding) if asked.in_parts else [read_table(given, asked.text_encoding)]
+        return asked.tables(given)
     table = table_of(frame_of(given))
     if not isinstance(given, pd.DataFrame):
         if table.find(encoding.columns[0].name) is None:
@@ -149,11 +160,33 @@ def _tables(encoding: TableEncoding, asked: Asked) -> Iterable[Table]:
     return [table]
 
 
-def made_up(encoding: TableEncoding) -> np.ndarray:
+def made_up(encoding: TableEncoding) -> Inputs:
     layout, random = Layout.of(encoding), np.random.default_rng(0)
     numbers, flags = random.normal(size=(32, layout.numbers)), random.integers(2, size=(32, layout.flags))
     codes = np.floor(random.random((32, len(layout.levels))) * layout.levels)
-    return np.hstack([numbers, flags, codes]).astype(np.float32)
+    vectors, terms = (
+        random.normal(size=(32, layout.size - layout.plain_size)) / 20,
+        sum(bag.size for bag in layout.bags),
+    )
+    bags = (
+        sparse.random_array((32, terms), density=min(1, 4 / terms), rng=random, dtype=np.float32).tocsr()
+        if terms
+        else None
+    )
+    return inputs_of(np.hstack([numbers, flags, codes, vectors]).astype(np.float32), bags)
+
+
+def texts(encoded: Encoded) -> dict[str, pd.Categorical]:
+    strings = [read for read in encoded.values if read.column.vocabulary and read.column.kind in ("text", "category")]
+    return {read.column.name: read.values[encoded.rows] for read in strings}
+
+
+def _images(values: list[Read], rows: np.ndarray) -> list[Path | None]:
+    """Those of the first column that has any."""
+    for read in values:
+        if read.files:
+            return [read.files[name] if name else None for name in read.values[rows]]
+    return []
 
 
 def _clipped(scaled: np.ndarray, encoding: TableEncoding) -> np.ndarray:
@@ -169,4 +202,4 @@ def _key(read: Read, values: Any) -> Key:
     return key_of(values, kinds.KINDS[read.column.kind].is_open)
 
 
-INPUT = Input(copies, fit, refit, read, compare, encode, shape, fingerprint, keys, read_new, made_up)
+INPUT = Input(copies, fit, refit, read, compare, encode, shape, fingerprint, keys, read_new, made_up, texts)

@@ -1,6 +1,7 @@
 """Downloads and decoded images on disk. Processes map them into memory, and so share one copy."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -37,6 +38,11 @@ def watched(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(token)
 
 
+def filling(kind: str) -> contextlib.AbstractContextManager[None]:
+    watcher = _watcher.get()
+    return watcher.filling(kind) if watcher else contextlib.nullcontext()
+
+
 def report_progress(done: int, total: int) -> None:
     if watcher := _watcher.get():
         watcher.filled(done, total)
@@ -52,8 +58,7 @@ def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:
     digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
     folder = cache_folder() / f"{kind}-{digest}"
     if not folder.exists():
-        watcher = _watcher.get()
-        with watcher.filling(kind) if watcher else contextlib.nullcontext():
+        with filling(kind):
             _fill_once(folder, fill)
     return folder
 
@@ -91,3 +96,14 @@ def file_stamp(path: Path) -> tuple[str, int, int] | None:
     except OSError:
         return None
     return str(path.absolute()), status.st_size, status.st_mtime_ns
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of its contents, read once as long as it does not change."""
+    return _digest(path, file_stamp(path))
+
+
+@functools.lru_cache(2**17)
+def _digest(path: Path, stamp: object) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

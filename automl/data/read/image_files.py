@@ -1,12 +1,13 @@
 """Find image files: below a folder, in a folder per class, or listed in a table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from automl.data.read.cells import strings, text
+from automl.data.read.cells import MISSING, strings, text
 from automl.data.read.table import Table
 from automl.errors import InputError
 
@@ -34,19 +35,27 @@ def labelled_files(folder: Path) -> list[tuple[Path, str]]:
     return pairs
 
 
-def path_column(table: Table, besides: Sequence[str] = ()) -> str | None:
-    """The first column that holds names of image files."""
+def path_columns(table: Table, besides: Sequence[str] = ()) -> Iterator[str]:
+    """Those whose filled cells are names of image files."""
     for name, cells in table.frame.items():
         if name not in besides and (isinstance(cells.dtype, pd.StringDtype) or cells.dtype == object):
-            first = strings(cells[:200]).to_pylist()
+            first = [cell for cell in strings(cells[:200]).to_pylist() if cell.lower() not in MISSING]
             if sum(cell.lower().endswith(SUFFIXES) for cell in first) > 0.8 * len(first):
-                return str(name)
-    return None
+                yield str(name)
 
 
-def listed_files(table: Table, name: str, folder: Path) -> list[Path]:
+def path_column(table: Table, besides: Sequence[str] = ()) -> str | None:
+    return next(path_columns(table, besides), None)
+
+
+def listed_files(table: Table, name: str) -> list[Path]:
     """A column's paths, which start from the table's own folder."""
-    return [folder / cell.replace("\\", "/") for cell in text(table.frame[name])]
+    return [table.folder / cell.replace("\\", "/") for cell in text(table.frame[name])]
+
+
+def lists_files(table: Table, name: str) -> bool:
+    """Whether some of the files are there. Else it is an ordinary table that happens to mention pictures."""
+    return any(map(os.path.isfile, listed_files(table.rows(np.arange(min(200, len(table.frame)))), name)))
 
 
 def printable(name: str | Path) -> str:

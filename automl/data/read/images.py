@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -54,6 +54,18 @@ def fit_encoding(paths: Sequence[Path], side: int | None) -> ImageEncoding:
     return ImageEncoding(height=height, width=width, channels=channels, deep_range=deep_range)
 
 
+def usual_side(paths: Sequence[Path]) -> float:
+    """The longer one, of the readable images."""
+    sides = [max(header.height, header.width) for header in _headers(paths[:: 1 + len(paths) // 200])]
+    return float(np.median(sides)) if sides else 0.0
+
+
+def readable_sample(paths: Sequence[Path]) -> list[Path]:
+    sample = paths[:: 1 + len(paths) // 50]
+    readable = decode_all(sample, ImageEncoding(height=1, width=1, channels=1)).readable
+    return [path for path, is_readable in zip(sample, readable, strict=True) if is_readable]
+
+
 def _deep_range(paths: Sequence[Path]) -> tuple[float, float] | None:
     """The values that images of more than 8 bits really use, a few dead or hot pixels aside."""
     ends = []
@@ -84,7 +96,32 @@ def decode(source: Path | IO[bytes], encoding: ImageEncoding) -> np.ndarray:
         return conform(ImageOps.exif_transpose(image), encoding)
 
 
-def conform(image: Image.Image, encoding: ImageEncoding) -> np.ndarray:
+def photograph(
+    source: Path | np.ndarray, size: Callable[[int, int], tuple[int, int]], deep_range: tuple[float, float] | None
+) -> np.ndarray:
+    """Colour bytes, in the height and width that `size` gives for the image's own. An array has 1 or 3 channels."""
+    if isinstance(source, np.ndarray):
+        pixels = source if source.dtype == np.uint8 else to_bytes(source, *(deep_range or (0, 255)))
+        image = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[:, :, 0])
+        return _resampled(image, size(image.height, image.width), None)
+    try:
+        with _opened(source) as image:
+            height, width = size(image.height, image.width)
+            image.draft(None, (2 * width, 2 * height))
+            is_sideways = image.getexif().get(_ORIENTATION, 1) > 4
+            return _resampled(
+                ImageOps.exif_transpose(image), (width, height) if is_sideways else (height, width), deep_range
+            )
+    except _BROKEN as error:
+        raise InputError(f"{printable(source)} could be read at first, and no longer can: {error}") from None
+
+
+def _resampled(image: Image.Image, size: tuple[int, int], deep_range: tuple[float, float] | None) -> np.ndarray:
+    encoding = ImageEncoding(height=size[0], width=size[1], channels=3, deep_range=deep_range)
+    return conform(image, encoding, Image.Resampling.BICUBIC)  # as pretrained encoders learned from
+
+
+def conform(image: Image.Image, encoding: ImageEncoding, resample: int = Image.Resampling.BILINEAR) -> np.ndarray:
     """Bytes of the encoding's size and channels. What is transparent becomes white."""
     if _is_deep(image):  # Pillow's own conversion clips 16 bits instead of scaling them
         values = np.asarray(image, np.float32)
@@ -92,7 +129,7 @@ def conform(image: Image.Image, encoding: ImageEncoding) -> np.ndarray:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("L" if encoding.channels == 1 else "RGB")
-    image = image.resize((encoding.width, encoding.height), Image.Resampling.BILINEAR)
+    image = image.resize((encoding.width, encoding.height), resample)
     return np.asarray(image).reshape(encoding.height, encoding.width, encoding.channels)
 
 

@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from automl.data.read import image_files
+from automl.data.read import image_files, sparse_rows
 from automl.data.read.formats import parquet
 from automl.data.read.formats.files import read_table
 from automl.data.read.table import Table, table_of
 from automl.errors import InputError
 from automl.spec.choices import InputName
+from automl.spec.contents import Embedding
 from automl.spec.definition import Reading
 from automl.spec.settings import Settings
 
 LABEL = "label"  # the target's name where the data gives it none
+SPARSE = "x"
+_DENSE_COLUMNS = 256  # up to which a sparse matrix is an ordinary table
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,16 @@ class Raw:
     pixels: np.ndarray | None = None
     path_column: str | None = None
     labels_are_classes: bool = False
-    folder: Path = Path()  # from which paths in the table start
+    taken_as: InputName | None = None  # where images are not to be learned from as pixels
+    embedding: Embedding | None = None  # when they are taken as features
 
     @property
     def kind(self) -> InputName:
-        return "rows" if self.files is None and self.pixels is None else "pixels"
+        return self.taken_as or ("pixels" if self.has_images else "rows")
+
+    @property
+    def has_images(self) -> bool:
+        return self.files is not None or self.pixels is not None
 
     def rows(self, chosen: np.ndarray) -> "Raw":
         """`chosen` is in ascending order."""
@@ -55,7 +64,7 @@ def read_raw(given: Any, encoding: str | None = None, reading: Reading | None = 
         path = Path(given).expanduser()
         if path.is_dir() and not parquet.holds(path):
             return _of_folder(path)
-        return [Raw(read_table(path, encoding, reading), folder=path.parent)]
+        return [Raw(replace(read_table(path, encoding, reading), folder=path.parent))]
     if isinstance(given, pd.DataFrame):
         return [Raw(table_of(given))]
     if not isinstance(given, tuple | list) or len(given) != 2:
@@ -70,22 +79,24 @@ def read_raw(given: Any, encoding: str | None = None, reading: Reading | None = 
 def with_listed_images(raw: Raw, settings: Settings) -> Raw:
     """A table that seems to list image files, as those images. Anything else as it is."""
     table = raw.table
-    named = [name for wanted in (*settings.drop, *settings.categorical) if (name := table.find(wanted))]
+    named = [name for wanted in (*settings.drop, *settings.categorical, *settings.text) if (name := table.find(wanted))]
     column = None if raw.target else image_files.path_column(table, named)
     if column is None:
         return raw
-    files = image_files.listed_files(table, column, raw.folder)
-    if table.frame.shape[1] > 4 and not any(path.is_file() for path in files[:200]):
-        return raw  # an ordinary table that happens to mention pictures
-    others = table.frame.columns.drop(column)
+    if table.frame.shape[1] > 4 and not image_files.lists_files(table, column):
+        return raw
+    files, others = image_files.listed_files(table, column), table.frame.columns.drop(column)
     return replace(raw, target=others[0] if len(others) == 1 else None, files=files, path_column=column)
 
 
 def frame_of(rows: Any) -> pd.DataFrame:
-    """A matrix as a table with the columns x0, x1, and so on."""
+    """A matrix as a table with the columns x0, x1, and so on. A wide sparse one stays sparse, in a single column."""
     if isinstance(rows, pd.DataFrame):
         return rows
-    _check_dense(rows)
+    if sparse.issparse(rows):
+        if rows.shape[1] > _DENSE_COLUMNS:
+            return pd.DataFrame({SPARSE: sparse_rows.written(rows)})
+        rows = rows.toarray()
     matrix = np.asarray(rows)
     if matrix.ndim != 2:
         raise InputError(f"A table needs rows and columns, and this array has the shape {matrix.shape}.")
@@ -124,24 +135,17 @@ def _of_class_folders(*folders: Path) -> Raw:
 
 
 def _of_arrays(inputs: Any, answers: Any) -> Raw:
-    _check_dense(inputs)
+    count = inputs.shape[0] if sparse.issparse(inputs) else len(inputs)
     if isinstance(getattr(answers, "dtype", None), pd.CategoricalDtype):
         answers = pd.Categorical(answers)
     else:
         answers = np.asarray(answers)
         answers = answers[:, 0] if answers.shape[1:] == (1,) else answers
-    if answers.ndim != 1 or len(answers) != len(inputs):
-        raise InputError(
-            f"y must have one value for each of the {len(inputs):,} rows, and has the shape {answers.shape}."
-        )
+    if answers.ndim != 1 or len(answers) != count:
+        raise InputError(f"y must have one value for each of the {count:,} rows, and has the shape {answers.shape}.")
     if np.ndim(inputs) > 2:
         return Raw(table_of(pd.DataFrame({LABEL: answers})), LABEL, pixels=pixels_of(inputs))
     frame, name = frame_of(inputs), LABEL
     while name in frame.columns:
         name += "'"
     return Raw(table_of(frame.assign(**{name: answers})), name)
-
-
-def _check_dense(inputs: Any) -> None:
-    if hasattr(inputs, "toarray"):
-        raise InputError("A sparse matrix is no table. Use AutoMLClassifier or AutoMLRegressor, which take one.")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -40,6 +41,7 @@ class Table:
     notes: tuple[str, ...] = ()
     reading: Reading = field(default_factory=Reading)
     source: Source | None = None  # when the table is only a part of its file
+    folder: Path = Path()  # from which paths in it start
     _worked_out: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def once(self, work: Callable[[pd.DataFrame], Found]) -> Found:

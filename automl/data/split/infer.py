@@ -48,7 +48,7 @@ def entity_columns(data: Examples, settings: Settings) -> list[str]:
     kept = {table.find(name) for _, names in settings.forced_kinds.values() for name in names}
     names = [name for name in table.frame if name not in (data.target, data.raw.path_column)]
     found = [name for name in names if name not in kept and is_entity(table.frame[name], answers)]
-    if not found or data.raw.kind == "pixels":
+    if not found or data.raw.has_images:
         return found
     dropped = {table.find(name) for name in settings.drop}
     others = (data.survey.as_found(name) for name in names if name not in found and name not in dropped)

@@ -1,0 +1,40 @@
+"""Paths of image files, beside other columns. A value stands for its file's contents."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from automl.data.columns import measures
+from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Read, describe_contents, is_missing
+from automl.data.read import cells, image_files, images
+from automl.data.read.cache import file_digest
+from automl.data.read.table import Table
+from automl.spec.encoding import Column, ImageEncoding
+
+_SMALLEST = ImageEncoding(height=1, width=1, channels=1)  # decoding shows whether a file is whole
+
+
+def read(table: Table, name: str, column: Column) -> Read:
+    is_filled = cells.is_filled(cells.strings(table.frame[name]))
+    codes, paths = pd.factorize(pd.Series(image_files.listed_files(table, name), dtype=object).where(is_filled))
+    readable = images.decode_all(list(paths), _SMALLEST).readable
+    digests = [file_digest(path) if is_whole else "" for path, is_whole in zip(paths, readable, strict=True)]
+    files: dict[str, Path] = dict(zip(digests, paths, strict=True))
+    merged, names = pd.factorize(pd.Index([*digests, ""], "str"))
+    values = pd.Categorical.from_codes(merged[codes], names)
+    return Read(column, values, table.frame[name][is_filled & is_missing(values)], files)
+
+
+def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
+    if len(values.unique()) < 2:
+        return Dropped("constant")
+    return Fitted(column.replace(marks_missing=bool(np.any(is_missing(values)))))
+
+
+def apply(column: Column, values: pd.Categorical) -> Features:
+    return measures.apply(column, {}, is_missing(values))
+
+
+# Its cells alone cannot show it: the files must be there, which `image_files.lists_files` tells.
+KIND = Kind(lambda sample: False, read, fit, apply, describe_contents, is_open=True)
