@@ -18,20 +18,22 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Every comparison of docs/performance.md, one at a time. It takes about an hour and a half on two cores.
+# Every comparison of docs/performance.md, one at a time. It takes about two and a half hours on two cores.
 benchmark: $(PEERS)/.installed
 	@test -d "$(DATA)" || { echo "Name the folder of public data: make benchmark DATA=PATH"; exit 2; }
 	$(PEERS)/ours/bin/python -m pip install --quiet --constraint constraints.txt ".[benchmarks]"
 	$(MEASURE)/tables.py "$(DATA)" --autogluon $(PEERS)/autogluon/bin/python
+	$(MEASURE)/contents.py "$(DATA)" --peers $(PEERS)/contents/bin/python
 	$(MEASURE)/splits.py
 	$(MEASURE)/race.py "$(DATA)" --plot docs/race.png
 	$(MEASURE)/search.py "$(DATA)" overhead pruning ablation
 	$(MEASURE)/grids.py "$(DATA)" wine
 	$(MEASURE)/speed.py "$(DATA)"
 
-$(PEERS)/.installed: benchmarks/peers/autogluon.txt
-	$(PYTHON) -m venv $(PEERS)/ours $(PEERS)/autogluon
-	$(PEERS)/autogluon/bin/python -m pip install --quiet --requirement $<
+$(PEERS)/.installed: benchmarks/peers/autogluon.txt benchmarks/peers/contents.txt
+	$(PYTHON) -m venv $(PEERS)/ours $(PEERS)/autogluon $(PEERS)/contents
+	$(PEERS)/autogluon/bin/python -m pip install --quiet --requirement benchmarks/peers/autogluon.txt
+	$(PEERS)/contents/bin/python -m pip install --quiet --requirement benchmarks/peers/contents.txt
 	touch $@
 
 $(VENV)/.installed: pyproject.toml constraints.txt

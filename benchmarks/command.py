@@ -60,3 +60,14 @@ def memory_of(process):
             with contextlib.suppress(psutil.Error):
                 total += member.memory_full_info().pss
     return total
+
+
+def watched(folder, *words):
+    """The command's seconds, and its memory twice a second."""
+    began, memory = time.monotonic(), []
+    with psutil.Popen([*AUTOML, *map(str, words)], cwd=folder, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            memory.append(memory_of(process) / 1e9)
+            time.sleep(0.5)
+    assert process.returncode == 0
+    return time.monotonic() - began, memory

@@ -3,30 +3,16 @@
 import itertools
 import json
 import statistics
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.csv
-from command import AUTOML, automl, memory_of, optimize, run_cases, trials_of
+from command import automl, optimize, run_cases, trials_of, watched
 from optuna.trial import TrialState
 
 from automl.store import optuna_tables
 from automl.study.request import stored_study
-
-
-def watched(folder, *words):
-    """The command's seconds, and its memory twice a second."""
-    began, memory = time.monotonic(), []
-    with psutil.Popen([*AUTOML, *map(str, words)], cwd=folder, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            memory.append(memory_of(process) / 1e9)
-            time.sleep(0.5)
-    assert process.returncode == 0
-    return time.monotonic() - began, memory
 
 
 def write_rows(path, rows):

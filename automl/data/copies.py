@@ -21,8 +21,8 @@ class Key(NamedTuple):
 
 def key_of(values: np.ndarray | pd.Categorical, is_open: bool = False) -> Key:
     if isinstance(values, pd.Categorical):
-        names = np.array([name.casefold() for name in values.categories], object)
-        return Key(pd.util.hash_array(names)[values.codes], is_open)
+        names = np.array([name.casefold() for name in values.categories.tolist()], object)
+        return Key(pd.util.hash_array(names, categorize=False)[values.codes], is_open)
     if values.dtype == object:
         return key_of(pd.Categorical(values), is_open)
     return Key(pd.util.hash_array(np.nan_to_num(values + 0.0, nan=np.inf)), is_open or _is_fine(values))

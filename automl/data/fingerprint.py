@@ -20,7 +20,7 @@ def digest(*parts: np.ndarray | pd.Categorical) -> str:
     for part in parts:
         if isinstance(part, pd.Categorical):
             part, names = pd.factorize(part)
-            hashed.update(json.dumps([name.casefold() for name in names]).encode())
+            hashed.update(json.dumps([name.casefold() for name in names.tolist()]).encode())
             part = part.astype("<i4")
         elif part.dtype.kind == "f":
             part = np.nan_to_num(part.astype("<f4") + np.float32(0), nan=np.inf, posinf=np.inf)

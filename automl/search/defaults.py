@@ -17,7 +17,7 @@ from automl.spec.space import Range, Space
 # What `training = "plain"` fixes at its neutral value, unless the study's own space says otherwise.
 OFF_WHEN_PLAIN = (
     *("dropout", "input_dropout", "embedding", "integer_categories", "batch_norm", "learning_rate", "schedule"),
-    *("beta_2", "weight_decay", "averaging", "label_smoothing", "shift", "rotation", "flip"),
+    *("beta_2", "weight_decay", "averaging", "label_smoothing", "shift", "rotation", "flip", "ngram_dropout"),
 )
 
 _COMMON: Space = {

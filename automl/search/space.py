@@ -50,7 +50,7 @@ def resolve_space(settings: Settings, data: DataDefinition, model: ModelKind, cu
         space = {name: dimension for name, dimension in space.items() if name not in _ARCHITECTURE}
     if custom_build and "averaging" in space:  # the user's batch statistics would not match averaged weights
         space["averaging"] = (0.0,)
-    if foreign := [name for name in settings.space if family(name) not in space]:
+    if foreign := [name for name in settings.space if family(name) not in space and name not in PER_COLUMN]:
         raise InputError(
             f"This study has no use for {some(foreign)} in its space, only for {some(space, 30)}. Remove it."
         )

@@ -21,14 +21,17 @@ def represented(
     columns: Sequence[Read], training: np.ndarray, allowance: Allowance, weights: int, forced: Collection[str]
 ) -> list[Read]:
     """`weights` is the number that each term costs."""
-    embeddings = {}
+    settings, embeddings = allowance.settings, {}
     for read in sorted(columns, key=lambda read: bool(read.files)):  # images last: they take what time is left
         embeddings[read.column.name] = _embedding(read, training, allowance, read.column.name in forced)
 
+    has_ngrams = not settings.is_plain and settings.space.get("ngrams") != (False,)
     baggings = {
         read.column.name: bagging
         for read in columns
-        if (bagging := KINDS[read.column.kind].bagging) and bagging.is_wanted(read.values[training])
+        if (bagging := KINDS[read.column.kind].bagging)
+        and (has_ngrams or read.column.kind == "sparse row")
+        and bagging.is_wanted(read.values[training])
     }
     terms = min(
         np.clip(_WEIGHTS // weights, _LEAST_TERMS, _MOST_TERMS), _SIZE_SHARE * allowance.parameters_left / weights
@@ -59,6 +62,8 @@ def _embedding(read: Read, training: np.ndarray, allowance: Allowance, is_forced
         return allowance.for_images(what, sample, len(paths), deep_range) or Embedding(
             encoder=None, deep_range=deep_range
         )
+    if allowance.settings.is_plain:
+        return None
     if (is_forced and read.column.kind == "text") or KINDS[read.column.kind].is_prose(read.values[training]):
         texts = [text for text in read.values.categories.tolist() if text]
         return allowance.for_texts(what, texts) if texts else None
