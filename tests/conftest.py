@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import automl
-from tests import churn
+from tests import churn, contents
 from tests.support import Postgres, run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -26,6 +26,16 @@ def real_data():
     if "AUTOML_TEST_DATA" not in os.environ:
         pytest.skip("AUTOML_TEST_DATA does not name the folder of public data sets")
     return Path(os.environ["AUTOML_TEST_DATA"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def tiny_encoders(tmp_path_factory):
+    """As options."""
+    folder = tmp_path_factory.mktemp("encoders")
+    return {
+        "text_encoder": contents.tiny_bert(folder / "text"),
+        "image_encoder": contents.tiny_dinov2(folder / "image"),
+    }
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,9 @@ import sqlalchemy as sql
 from optuna.trial import TrialState
 from PIL import Image
 
+from automl.data.bags.rows import concatenated
 from automl.data.dataset import Dataset
+from automl.data.encoders.contents import embedded
 from automl.data.inputs import INPUTS
 from automl.data.inputs.kind import Asked
 from automl.data.prepare import prepare
@@ -65,9 +67,10 @@ def customers(rows=400, seed=0):
     )
 
 
-def prepared(data, test=None, **settings):
+def prepared(data, test=None, seconds=60, **settings):
+    """Without a text encoder, unless one is named. Encoders have not run yet."""
     given = read_raw(data) if test is None else [read_raw(data)[0], read_raw(test)[0]]
-    return prepare(given, Settings(**settings), 60)
+    return prepare(given, Settings(**{"text_encoder": "none", **settings}), seconds)
 
 
 def defined(study, data=None, **options):
@@ -98,7 +101,7 @@ def read_inputs(given, encoding):
     """The encoded rows, and the notes on them as the terminal shows them."""
     notes = []
     parts = list(INPUTS[encoding.kind].read_new(encoding, Asked(given, None, True, notes.append)))
-    encoded = np.concatenate([part.encoded.inputs for part in parts])
+    encoded = concatenated([embedded(part.encoded.inputs, part.encoded.contents) for part in parts])
     return types.SimpleNamespace(encoded=encoded, notes=list(map(in_full, notes)), parts=parts)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from automl.data.bags.rows import dense_of
 from automl.data.dataset import Dataset
 from automl.networks.contents import EncoderFeatures, TermSum
-from automl.networks.cost import block_plan, pieces, term_size, used_bags, used_levels, used_vectors
+from automl.networks.cost import block_plan, pieces, term_size, term_spans, used_bags, used_levels, used_vectors
 from automl.networks.layers import MemberDense, TableFeatures
 from automl.networks.runtime import keras
 from automl.spec.recipe import Recipe, Shape
@@ -77,10 +77,8 @@ def table_features(recipe: Recipe, shape: Shape, rows: Any, sample: np.ndarray |
 def term_sums(recipe: Recipe, shape: Shape, rows: Any, units: int) -> tuple[Any, Any]:
     """The inputs for the rows' bags, and what they add up to."""
     entries = [keras.Input((2,), dtype="int64", name="places"), keras.Input((), name="weights")]
-    sizes = [bag.size for bag in shape.bags]
-    return entries, TermSum(sizes, used_bags(recipe, shape), units, recipe.ngram_scale, recipe.ngram_dropout)(
-        [rows, *entries]
-    )
+    sizes, used = zip(*term_spans(recipe, shape), strict=True)
+    return entries, TermSum(sizes, used, units, recipe.ngram_scale, recipe.ngram_dropout)([rows, *entries])
 
 
 def _training_sample(data: Dataset) -> np.ndarray:

@@ -6,6 +6,7 @@ how much the term counts.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,9 @@ class TermSum(keras.layers.Layer):
     """A dense layer on sparse input: each term has a vector, and a row gets the weighted sum of its own."""
 
     def __init__(
-        self, sizes: list[int], used: list[bool], units: int, scale: float, dropout: float, **kwargs: Any
+        self, sizes: Sequence[int], used: Sequence[bool], units: int, scale: float, dropout: float, **kwargs: Any
     ) -> None:
-        """`sizes` has the number of terms in each column's bag."""
+        """The terms come in spans of these `sizes`, of which only the `used` ones count."""
         super().__init__(autocast=False, **kwargs)
         self.sizes, self.used, self.units, self.scale, self.dropout = tuple(sizes), tuple(used), units, scale, dropout
         self._dropout = keras.layers.Dropout(dropout)

@@ -47,6 +47,15 @@ def used_bags(recipe: Recipe, shape: Shape) -> list[bool]:
     return [index not in recipe.without_ngrams for index in range(len(shape.bags))]
 
 
+def term_spans(recipe: Recipe, shape: Shape) -> list[tuple[int, bool]]:
+    """All terms in order: so many, and whether those are used."""
+    spans = []
+    for bag, is_used in zip(shape.bags, used_bags(recipe, shape), strict=True):
+        pairs = bag.pairs if bag.pairs < bag.size else 0  # pairs are never left out of a bag that has nothing else
+        spans += [(bag.size - pairs, is_used), (pairs, is_used and recipe.word_pairs)]
+    return [span for span in spans if span[0]]
+
+
 def term_size(recipe: Recipe, shape: Shape) -> int:
     return recipe.ngram_size if recipe.width else shape.outputs
 
@@ -108,8 +117,9 @@ def _contents(recipe: Recipe, shape: Shape, size: int) -> tuple[list[Cost], int]
         size += features
     if bags := list(itertools.compress(shape.bags, used_bags(recipe, shape))):
         each = shape.members * term_size(recipe, shape)
+        terms = sum(count for count, is_used in term_spans(recipe, shape) if is_used)
         entries = sum(bag.entries for bag in bags)
-        parts.append(Cost(each * sum(bag.size for bag in bags), 0, 0, 3, (each + 16 * shape.members) * entries))
+        parts.append(Cost(each * terms, 0, 0, 3, (each + 16 * shape.members) * entries))
         size += recipe.ngram_size if recipe.width else 0
     return parts, size
 

@@ -33,6 +33,7 @@ _ARCHITECTURE = (
     "input_dropout",
     "integer_categories",
     *PER_COLUMN,
+    "word_pairs",
     "ngram_size",
     "ngram_scale",
     "ngram_dropout",

@@ -17,6 +17,7 @@ class Vocabulary(Frozen):
     limit: int  # that `size` had to keep to
     packed: str  # the terms and a weight for each, as `data.bags.vocabulary` packs them
     entries: float  # in a row's bag, on average
+    pairs: int = 0  # the last so many terms are pairs of words
     has_characters: bool = False  # as n-grams, beside words and pairs of them
 
 

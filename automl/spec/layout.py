@@ -53,7 +53,15 @@ class Layout:
                 # Where every value is a level, validation cannot show what n-grams do for a new one.
                 is_optional = has_rival and (not column.levels or column.open_ended)
                 code = len(levels) if column.levels else None
-                bags.append(Bag(size=vocabulary.size, entries=vocabulary.entries, code=code, is_optional=is_optional))
+                bags.append(
+                    Bag(
+                        size=vocabulary.size,
+                        entries=vocabulary.entries,
+                        pairs=vocabulary.pairs,
+                        code=code,
+                        is_optional=is_optional,
+                    )
+                )
             if embedding:
                 vectors.append(Vectors(size=embedding.size, views=embedding.views, is_optional=has_rival))
             if column.levels:

@@ -37,6 +37,7 @@ class Recipe:
 
     without_ngrams: frozenset[int] = frozenset()  # the entries of `Shape.bags` that are left out
     without_pretrained: frozenset[int] = frozenset()  # and of `Shape.vectors`
+    word_pairs: bool = True
     ngram_size: int = 16  # of the vector that a row's terms add up to, before a hidden layer
     ngram_scale: float = 1.0  # of that vector. A lower one learns from terms more slowly than from other columns
     ngram_dropout: float = 0.0
@@ -81,6 +82,7 @@ class Bag(Frozen):
 
     size: int
     entries: float  # in a row, on average
+    pairs: int = 0  # the last so many terms are pairs of words
     code: int | None = None  # the entry of `levels` that it stands in for
     is_optional: bool = False  # whether the search may leave it out
 

@@ -53,6 +53,7 @@ PARAMETERS = {
     "integer_categories": Allowed(bool),
     "ngrams": Allowed(bool),
     "pretrained": Allowed(bool),
+    "word_pairs": Allowed(bool),
     "ngram_size": Allowed(int, 1, 1024, log=True),
     "ngram_scale": Allowed(float, 1e-4, 100, log=True),
     "pretrained_scale": Allowed(float, 1e-4, 100, log=True),

@@ -24,7 +24,7 @@ DEFINITION = Definition(
 
 def create(url, name="s"):
     return catalogue.create_study(
-        Database.open(parse_address(url), create=True), name, DEFINITION, b"split", LastRun(budget=Budget())
+        Database.open(parse_address(url), create=True), name, DEFINITION, {"split": b"split"}, LastRun(budget=Budget())
     )
 
 

@@ -16,7 +16,7 @@ def store(study, data=None, /, **options):
     request = resolve(study, Options(**options), data)
     ready = load_data(request)
     database = Database.open(request.address, create=True)
-    return create_study(database, request.name, define(request, ready), ready.split.to_bytes(), request.run)
+    return create_study(database, request.name, define(request, ready), {"split": ready.split.to_bytes()}, request.run)
 
 
 def test_a_new_name_with_new_data_leaves_the_old_test_data_behind():

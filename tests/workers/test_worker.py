@@ -17,7 +17,7 @@ TINY = {"depth": 1, "width": 8, "epochs": 4}
 def test_a_worker_whose_memory_has_grown_retires_between_trials():
     request = resolve("digits", Options(space=TINY))
     data = load_data(request)
-    study = create_study(Database.open(request.address, create=True), "s", define(request, data), b"", request.run)
+    study = create_study(Database.open(request.address, create=True), "s", define(request, data), {}, request.run)
     job = Job(request.address, "s", study.database.timing, data.dataset, 3, None, None, 0)
     assert not work(job, study, lambda: False, max_growth=-1)
     assert [trial.state for trial in study.trials()] == [TrialState.COMPLETE]

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 BUCKETS = 2**20  # for each of the three sorts of term
-WORDS, PAIRS, CHARACTERS = range(3)
+WORDS, CHARACTERS, PAIRS = range(3)
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"  # scripts, for RE2
 
 _RUNS = (3, 4)  # characters, counting the spaces around a word

@@ -14,6 +14,7 @@ from automl.data.read.cells import strings
 from automl.spec.contents import Vocabulary
 
 _LEAST_ROWS = 2  # of a term. One of a single row teaches nothing
+_WORD_WORTH = 10  # where not all terms fit: a word says more than a pair or a run that is as common
 _MOST_CHARACTERS = 5_000_000  # in a column. With more, words do as well alone, in a fifth of the time and memory
 
 
@@ -27,19 +28,23 @@ def fit(values: pd.Categorical, limit: int) -> Vocabulary | None:
         np.add.at(rows, counts.indices, np.repeat(own, np.diff(counts.indptr)))
         start += counts.shape[0]
     rows[rows == len(values)] = 0
-    terms = commonest(rows, limit, _LEAST_ROWS)
+    worth = np.where(rows >= _LEAST_ROWS, rows, 0)
+    worth[: ngrams.BUCKETS] *= _WORD_WORTH
+    terms = commonest(worth, limit, _LEAST_ROWS)
     rarities = np.round(1 + np.log(len(values) / rows[terms]), 1)  # rounded, so that they compress
     vocabulary = vocabulary_of(terms, rarities, limit, rows[terms].sum() / len(values))
-    return vocabulary and vocabulary.replace(has_characters=has_characters)
+    pairs = int((terms // ngrams.BUCKETS == ngrams.PAIRS).sum())
+    return vocabulary and vocabulary.replace(pairs=pairs, has_characters=has_characters)
 
 
 def apply(vocabulary: Vocabulary, values: pd.Categorical) -> Any:
-    """Each row has a length of 1, unless it has no known term."""
+    """Without its pairs, which a network may leave out, each row has a length of 1."""
     values, parts = values.remove_unused_categories(), [sparse.csr_array((0, vocabulary.size), dtype=np.float32)]
     for counts in ngrams.counts(_texts(values), vocabulary.has_characters):
         counts.data = 1 + np.log(counts.data)
         bags = weighted(vocabulary, counts)
-        bags.data /= np.repeat(np.sqrt(bags.power(2).sum(axis=1)), np.diff(bags.indptr))
+        squares = bags.power(2) @ (np.arange(vocabulary.size) < vocabulary.size - vocabulary.pairs)
+        bags.data /= np.repeat(np.sqrt(np.maximum(squares, 1)), np.diff(bags.indptr))
         parts.append(bags)
     return sparse.vstack(parts, "csr")[values.codes.astype(np.int32)]
 

@@ -12,6 +12,7 @@ from automl.data.read import images
 from automl.spec.contents import Embedding
 
 _WEIGHTS = 4_000_000  # that a network has for all terms together. Each costs time in every step, and room in the store
+_WEIGHTS_A_ROW = 2  # more, as many rows train in larger batches
 _LEAST_TERMS = 4_000  # however many classes and folds there are
 _MOST_TERMS = 300_000
 _SIZE_SHARE = 0.5  # of --max-parameters
@@ -33,8 +34,9 @@ def represented(
         and (has_ngrams or read.column.kind == "sparse row")
         and bagging.is_wanted(read.values[training])
     }
+    affordable = _WEIGHTS + _WEIGHTS_A_ROW * len(training)
     terms = min(
-        np.clip(_WEIGHTS // weights, _LEAST_TERMS, _MOST_TERMS), _SIZE_SHARE * allowance.parameters_left / weights
+        np.clip(affordable // weights, _LEAST_TERMS, _MOST_TERMS), _SIZE_SHARE * allowance.parameters_left / weights
     )
     found = []
     for read in columns:
