@@ -52,10 +52,10 @@ def recipes_alone(data: DataDefinition) -> Recipes:
     linear = usual | {
         "depth": 0,
         "learning_rate": 2e-2,
-        "weight_decay": 0.003 if is_large else 0.03,
+        "weight_decay": 0.1 if is_large else 0.03,
         "ngram_scale": 12.0,
     }
-    hidden = usual | {"depth": 1, "width": 256, "learning_rate": 1e-2, "weight_decay": 0.01 if is_large else 0.1}
+    hidden = usual | {"depth": 1, "width": 256, "learning_rate": 1e-2, "weight_decay": 0.03 if is_large else 0.1}
     hidden |= {"dropout": 0.0 if is_large else 0.3, "ngram_scale": 4.0}
     encoded = hidden | {"ngrams": False, "learning_rate": 3e-3, "weight_decay": 1.0, "label_smoothing": 0.05}
     of_vectors: Recipes = [
@@ -64,7 +64,7 @@ def recipes_alone(data: DataDefinition) -> Recipes:
         (1.2, encoded | {"depth": 2, "activation": "gelu", "weight_decay": 0.3}),
         (1.5, encoded | {"dropout": 0.5, "input_dropout": 0.5, "learning_rate": 2e-3}),
     ]
-    length = 2.5 if is_large else 0.8  # a usual run is then a single epoch, in which a rare word hardly shows
+    length = 3 if is_large else 0.8  # a usual run is then a single epoch, in which a rare word hardly shows
     of_terms: Recipes = [
         (length, linear | {"pretrained_scale": 0.2}),
         (length, hidden | {"pretrained": False}),

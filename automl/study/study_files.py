@@ -39,6 +39,9 @@ def read_study_file(path: Path) -> StudyFile:
     for key in ("data", "test_data", "test-data", "tensorboard"):  # paths start from the file's own folder
         if isinstance(values.get(key), str | Path) and not str(values[key]).startswith("tfds:"):
             values[key] = path.absolute().parent / Path(values[key]).expanduser()
+    for key in ("text_encoder", "text-encoder", "image_encoder", "image-encoder"):  # else it is a name on the hub
+        if isinstance(values.get(key), str | Path) and (folder := path.absolute().parent / values[key]).is_dir():
+            values[key] = folder
     return StudyFile(path.stem, parse_options(values, path.name), code)
 
 
