@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from automl import api
-from automl.data.read.raw import frame_of
+from automl.data.read.raw import are_texts, frame_of
 from automl.data.read.table import table_of
 from automl.data.split.choose import MIN_ROWS
 from automl.errors import InputError
@@ -57,6 +57,10 @@ class _Search(BaseEstimator):
     def _inputs(self, inputs: Any, reset: bool = False) -> Any:
         if not reset:
             check_is_fitted(self, "predictor_")
+        if are_texts(inputs):
+            if not reset:
+                return inputs
+            inputs = frame_of(inputs)
         is_frame = isinstance(inputs, pd.DataFrame)
         if not is_frame:
             checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False, "allow_nd": True}

@@ -7,6 +7,7 @@ from optuna.trial import FrozenTrial
 
 from automl.cli.output import aligned
 from automl.cli.scores import scores
+from automl.errors import counted
 from automl.report import facts
 from automl.spec.definition import Definition
 from automl.spec.result import number
@@ -35,7 +36,7 @@ def understanding(request: Request, definition: Definition, notes: Sequence[str]
 
     limits = []
     if budget.trials:
-        limits.append(f"{budget.trials} trials")
+        limits.append(counted(budget.trials, "trial", "trials"))
     if budget.timeout:
         limits.append(f"{budget.timeout:g} s")
     lines.append(f"Searching for the best {definition.metric}, for {' or '.join(limits) or 'the whole grid'}.")

@@ -27,7 +27,8 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float, has_timeou
     given = [with_listed_images(raw, settings) for raw in given]
     if given[0].kind != given[-1].kind:
         raise InputError("One of the data and the test data is images, and the other a table. Give the same kind.")
-    found, allowance = find_examples(given, guess_target(given[0], settings)), Allowance(settings, seconds, has_timeout)
+    found = find_examples(given, guess_target(given[0], settings))
+    allowance = Allowance(settings, seconds, has_timeout, growth=sum(map(len, found)) / len(found[0]))
     sources = with_input_chosen([examples.only(~examples.footers) for examples in found], allowance)
     kind = INPUTS[sources[0].raw.kind]
     used = ~np.concatenate([examples.footers for examples in found])

@@ -20,7 +20,10 @@ from automl.spec.settings import Settings
 
 
 def prepare_newer(given: Sequence[Raw], settings: Settings, stored: DataDefinition) -> AllRows:
-    if any(with_listed_images(raw, settings).has_images != stored.has_images for raw in given):
+    if any(
+        (with_listed_images(raw, settings) if stored.has_images else raw).has_images != stored.has_images
+        for raw in given
+    ):
         raise InputError("The study and this data are not both images or both tables. Check --data.")
     sources = [examples.only(~examples.footers) for examples in find_examples(given, stored.target)]
     read = INPUTS[stored.encoding.kind].read

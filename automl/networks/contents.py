@@ -14,6 +14,7 @@ import numpy as np
 from automl.data.bags.rows import Inputs, bags_of, dense_of
 from automl.networks.runtime import keras, tf
 
+_DAMPING = 0.03  # of the gradient that one row can give a term
 _BLOCK = 31  # units. From 32 on, TensorFlow's sparse product takes a path that is four times slower
 
 
@@ -43,6 +44,18 @@ def for_members(tensors: list[Any], members: int) -> list[Any]:
 def fed(model: keras.Model, tensors: list[Any], training: bool = False) -> Any:
     """Its outputs. A model that uses no bag has no inputs for them."""
     return model(tensors if len(model.inputs) > 1 else tensors[0], training=training)
+
+
+def term_epsilon(model: keras.Model, variable: keras.Variable, batch_size: int) -> float:
+    """Adam's epsilon for the vectors of terms, and 0 for any other variable.
+
+    With a tiny one it would move a term as far for one row's slightest error as for a clear one, and so learn rare
+    terms by heart.
+    """
+    for layer in model.layers:
+        if isinstance(layer, TermSum) and any(variable is kernel for kernel in layer.kernels):
+            return _DAMPING * layer.scale / batch_size
+    return 0.0
 
 
 @keras.saving.register_keras_serializable("automl")

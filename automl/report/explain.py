@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from automl.data.dataset import Prepared
 from automl.predictor.predictor import Predictor
-from automl.report.influences import Influence, influences
+from automl.report.influences import NOTICEABLE, Influence, influences
 from automl.report.mistakes import Mistake, mistakes
 from automl.report.words import Drivers, drivers
 from automl.spec.encoding import TableEncoding
@@ -28,6 +28,8 @@ def explain(predictor: Predictor, prepared: Prepared) -> Explained:
     if originals is None or not (originals.texts or originals.images):
         return Explained(found)
     columns = {column.name: column for column in encoding.columns}
-    leading = [each.column for each in found if each.column in originals.texts and each.rise > 0][:_TEXT_COLUMNS]
+    leading = [each.column for each in found if each.column in originals.texts and each.rise > NOTICEABLE][
+        :_TEXT_COLUMNS
+    ]
     words = [drivers(predictor, encoding, columns[name], originals.texts[name], test.inputs) for name in leading]
     return Explained(found, [each for each in words if each.words], mistakes(predictor, test, originals))

@@ -17,6 +17,8 @@ from automl.spec.layout import Layout, Slots
 _PREDICTIONS = 100_000  # rows times columns
 _LEAST_ROWS = 10  # of a category, for it to be named
 _COLUMNS = 15
+_LEAST_ERROR = 0.02  # of guessing's. Any rise is a huge share of an error that is all but none
+NOTICEABLE = 0.01  # as a rise
 _BANDS = 12
 
 
@@ -34,13 +36,15 @@ def influences(predictor: Predictor, encoding: TableEncoding, test: TestSet) -> 
     rows = np.resize(random.permutation(known), min(count, 5 * len(known)))  # few rows are shuffled several times
     inputs, answers, metric = test.inputs[rows], test.answers[rows], TASKS[target.task].error
     before = predictor.predict_encoded(inputs)
-    error, found = max(score(metric, answers, before, target), 1e-12), []
+    error, found = score(metric, answers, before, target), []
+    guessing = score(metric, answers, TASKS[target.task].guess(target, len(rows)), target)
+    unit = max(error, _LEAST_ERROR * guessing, 1e-12)
     for column in encoding.columns:
         own = slots[column.name]
         after = predictor.predict_encoded(_with_column(inputs, inputs[random.permutation(len(rows))], own))
-        rise, effects = score(metric, answers, after, target) / error - 1, (before - after).reshape(len(rows), -1)
+        rise, effects = (score(metric, answers, after, target) - error) / unit, (before - after).reshape(len(rows), -1)
         direction = ""
-        if own.positions:
+        if own.positions and rise > NOTICEABLE:
             direction = _direction(target, encoding, column, dense_of(inputs)[:, own.positions[0]], effects)
         found.append(Influence(column.name, rise, direction))
     return sorted(found, key=lambda influence: -influence.rise)[:_COLUMNS]

@@ -15,8 +15,7 @@ from automl.data.read.images import photograph
 from automl.errors import InputError
 from automl.predictor.predictor import Predictor
 from automl.scoring.decisions import decide
-from automl.spec.contents import Embedding
-from automl.spec.encoding import Encoding, ImageEncoding
+from automl.spec.encoding import Encoding
 
 _MISTAKES = 24
 _SIDE = 160  # pixels
@@ -53,14 +52,10 @@ def _picture(encoding: Encoding, test: TestSet, originals: Originals | None, row
     image: Path | np.ndarray | None = originals.images[row] if originals and originals.images else None
     if image is None:
         return None
+    deep_range = next(each.deep_range for each in encoding.embeddings if each.is_of_images)
     with contextlib.suppress(InputError):
-        return photograph(image, _within_side, _image_embedding(encoding).deep_range)
+        return photograph(image, _within_side, deep_range)
     return None
-
-
-def _image_embedding(encoding: Encoding) -> Embedding:
-    owners = [encoding] if isinstance(encoding, ImageEncoding) else [c for c in encoding.columns if c.kind == "image"]
-    return owners[0].embedding or Embedding(encoder=None)
 
 
 def _within_side(height: int, width: int) -> tuple[int, int]:

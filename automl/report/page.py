@@ -14,7 +14,7 @@ from automl.scoring.metrics import METRICS
 from automl.spec.result import number
 from automl.store.catalogue import data_paths
 from automl.store.study import StoredStudy
-from automl.study.loading import outline_data
+from automl.study.loading import load_with_originals
 from automl.study.request import Request
 from automl.study.summary import Summary
 from automl.writing import check_spares, whole_file
@@ -70,7 +70,7 @@ def render(study: Summary, explained: "Explained | None") -> str:
 
 
 def _explained(request: Request, study: StoredStudy) -> "Explained":
-    prepared = outline_data(request, needs_originals=True).embedded()
+    prepared = load_with_originals(request)
     from automl.final.models import scored_predictor  # TensorFlow, which a report without the data does not need
     from automl.report.explain import explain
 

@@ -44,7 +44,7 @@ def recipes_alone(data: DataDefinition) -> Recipes:
     """For texts or photographs with nothing beside them. Each representation is tried apart, and with the other."""
     batch = next(size for fewer, size in _BATCHES if data.rows < fewer)
     is_large = data.rows >= _LARGE
-    usual: Params = {"batch_size": batch, "views": 2, "pretrained_scale": 0.5, "input_dropout": 0.25}
+    usual: Params = {"width": 256, "batch_size": batch, "views": 2, "pretrained_scale": 0.5, "input_dropout": 0.25}
     usual |= {
         "ngram_size": min(62, max(8, round(1.5 * data.target.outputs))),
         "ngram_dropout": 0.0 if is_large else 0.5,
@@ -55,7 +55,7 @@ def recipes_alone(data: DataDefinition) -> Recipes:
         "weight_decay": 0.1 if is_large else 0.03,
         "ngram_scale": 12.0,
     }
-    hidden = usual | {"depth": 1, "width": 256, "learning_rate": 1e-2, "weight_decay": 0.03 if is_large else 0.1}
+    hidden = usual | {"depth": 1, "learning_rate": 1e-2, "weight_decay": 0.03 if is_large else 0.1}
     hidden |= {"dropout": 0.0 if is_large else 0.3, "ngram_scale": 4.0}
     encoded = hidden | {"ngrams": False, "learning_rate": 3e-3, "weight_decay": 1.0, "label_smoothing": 0.05}
     of_vectors: Recipes = [
@@ -68,7 +68,7 @@ def recipes_alone(data: DataDefinition) -> Recipes:
     of_terms: Recipes = [
         (length, linear | {"pretrained_scale": 0.2}),
         (length, hidden | {"pretrained": False}),
-        (length, linear | {"pretrained": False, "word_pairs": False, "ngram_scale": 12.0}),
+        (length, linear | {"pretrained": False, "word_pairs": False, "ngram_dropout": 0.0, "input_dropout": 0.0}),
         (length, hidden | {"pretrained_scale": 0.25, "word_pairs": False}),
     ]
     if not data.shape.bags or not data.shape.vectors:

@@ -68,6 +68,11 @@ def recipes(data: DataDefinition, model: ModelKind) -> list[Params]:
     return [{**common, **recipe, "epochs": max(1, round(length * usual))} for length, recipe in listed]
 
 
+def first_network(data: DataDefinition, model: ModelKind) -> Params:
+    """The first recipe with a hidden layer. A grid, a queue and a custom `build` take from it what they leave out."""
+    return next(recipe for recipe in recipes(data, model) if recipe["depth"])
+
+
 def _table_space(data: DataDefinition) -> Space:
     space = {**_TABLES, **contents.space(data.shape)}
     if data.shape.integer_codes:

@@ -36,8 +36,10 @@ _STILL_IMPROVING = 0.75  # the best epoch came this late in the schedule
 class Planner:
     def __init__(self, definition: Definition, job: Job) -> None:
         self.definition, self.job = definition, job
-        recipes = defaults.recipes(definition.data, definition.model)
-        self._recipes = recipes[:1] if definition.custom_build else recipes
+        self._first = defaults.first_network(definition.data, definition.model)
+        self._recipes = (
+            [self._first] if definition.custom_build else defaults.recipes(definition.data, definition.model)
+        )
         typical = self._recipes[1] if len(self._recipes) > 1 else self._recipes[0]  # the first is kept short
         self._usual = space.fitted(definition, typical)
         self._cells = space.grid_cells(definition) if definition.settings.sampler == "grid" else None
@@ -94,7 +96,7 @@ class Planner:
                 if origin not in origins:
                     yield from filter(None, [self.complete(trials, space.fitted(self.definition, point), origin)])
 
-        queue = [_over(self._recipes[0], entry) for entry in self.definition.settings.queue]
+        queue = [_over(self._first, entry) for entry in self.definition.settings.queue]
         yield from unvisited(Source.QUEUED, queue)
         if self._cells is not None:
             yield from unvisited(Source.CELL, self._cells)

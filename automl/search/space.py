@@ -59,7 +59,7 @@ def resolve_space(settings: Settings, data: DataDefinition, model: ModelKind, cu
         space |= {name: (getattr(Recipe(), name),) for name in defaults.OFF_WHEN_PLAIN if name in space}
     if settings.sampler == "grid":  # a grid spans only what the study lists
         _check_grid(settings, custom_build)
-        first = defaults.recipes(data, model)[0]
+        first = defaults.first_network(data, model)
         layers = {name: value for name, value in first.items() if name != family(name)}  # such as filters_1
         space |= {name: space[family(name)] for name in layers if family(name) not in (*settings.space, *settings.tie)}
         first = {family(name): value for name, value in reversed(layers.items())} | first

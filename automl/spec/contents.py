@@ -44,6 +44,10 @@ class Embedding(Frozen):
     deep_range: tuple[float, float] | None = None  # black and white, where a value is more than a byte
 
     @property
+    def is_of_images(self) -> bool:
+        return self.encoder is None or self.encoder.family == "dinov2"
+
+    @property
     def size(self) -> int:
         """Of one view."""
         return self.encoder.size if self.encoder else 3 * THUMBNAIL_SIDE**2

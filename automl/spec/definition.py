@@ -86,7 +86,7 @@ class DataDefinition(Frozen):
 
     @property
     def has_images(self) -> bool:
-        return self.encoding.kind != "rows" or any(column.kind == "image" for column in self.encoding.columns)
+        return self.encoding.kind != "rows" or any(each.is_of_images for each in self.encoding.embeddings)
 
     @property
     def encoder_parameters(self) -> int:

@@ -58,9 +58,12 @@ class TableEncoding(Frozen):
         return ""
 
     @property
+    def embeddings(self) -> list[Embedding]:
+        return [column.embedding for column in self.columns if column.embedding]
+
+    @property
     def encoders(self) -> list[Encoder]:
-        embeddings = [column.embedding for column in self.columns if column.embedding]
-        return list(dict.fromkeys(embedding.encoder for embedding in embeddings if embedding.encoder))
+        return list(dict.fromkeys(embedding.encoder for embedding in self.embeddings if embedding.encoder))
 
 
 class ImageEncoding(Frozen):
@@ -81,8 +84,12 @@ class ImageEncoding(Frozen):
         return "features" if self.embedding else "pixels"
 
     @property
+    def embeddings(self) -> list[Embedding]:
+        return [self.embedding] if self.embedding else []
+
+    @property
     def encoders(self) -> list[Encoder]:
-        return [self.embedding.encoder] if self.embedding and self.embedding.encoder else []
+        return [embedding.encoder for embedding in self.embeddings if embedding.encoder]
 
     @property
     def description(self) -> str:

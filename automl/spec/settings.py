@@ -66,6 +66,11 @@ class Settings(Frozen):
             return written
         return {name: parse_dimension(name, entry) for name, entry in written.items()}
 
+    @field_validator("text_encoder", "image_encoder")
+    @classmethod
+    def _spell_none(cls, name: str | None) -> str | None:
+        return "none" if name == "None" else name
+
     @field_validator("queue")
     @classmethod
     def _parse_queue(cls, queue: tuple[Params, ...]) -> tuple[Params, ...]:

@@ -41,11 +41,16 @@ def way_to_encoders(request: Request, remedy: dict[str, int]) -> str:
     if request.data is not None:
         options = "".join(f", {key}={value}" for key, value in remedy.items())
         return f"For a study that has the encoder, call optimize again with study={name!r}{options}."
+    flags = [word for key, value in remedy.items() for word in (f"--{key.replace('_', '-')}", str(value))]
+    if request.options.dry_run:
+        return (
+            f"For the encoder, pass {shlex.join(flags)}."
+            if flags
+            else "For the encoder, run this where the hub answers."
+        )
     words = ["automl", "optimize", "--study", request.code.path if request.code else request.name, "--name", name]
     if request.code and request.options.data:
         words += ["--data", request.options.data]
     if request.options.storage:
         words += ["--storage", request.address.url]
-    for key, value in remedy.items():
-        words += [f"--{key.replace('_', '-')}", str(value)]
-    return f"For a study that has the encoder, run: {shlex.join(words)}"
+    return f"For a study that has the encoder, run: {shlex.join([*words, *flags])}"

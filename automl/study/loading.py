@@ -1,5 +1,7 @@
 """Load a request's data: prepared afresh for a new study, and replayed for a stored one."""
 
+import contextlib
+from dataclasses import replace
 from pathlib import Path
 
 from automl.data.dataset import Prepared
@@ -23,9 +25,18 @@ def load_data(request: Request) -> Prepared:
     return outline_data(request).embedded()
 
 
-def outline_data(request: Request, needs_originals: bool = False) -> Prepared:
-    """The same before any encoder has run. With `needs_originals`, files that are there go before stored arrays."""
-    return _replayed(request, request.stored, needs_originals) if request.stored else _prepared(request)
+def outline_data(request: Request) -> Prepared:
+    """The same before any encoder has run."""
+    return _replayed(request, request.stored) if request.stored else _prepared(request)
+
+
+def load_with_originals(request: Request) -> Prepared:
+    """Stored arrays hold no text or photograph, so for a study that has those, its files come first."""
+    prepared, shape = outline_data(request), request.stored and request.stored.definition.data.shape
+    if prepared.originals is None and request.stored and shape and (shape.bags or shape.vectors):
+        with contextlib.suppress(InputError):  # they are gone, or have changed
+            return replace(prepared, originals=_from_files(request, request.stored).originals)
+    return prepared.embedded()
 
 
 def read_data(request: Request, reading: Reading | None = None) -> list[Raw]:
@@ -57,19 +68,26 @@ def _prepared(request: Request) -> Prepared:
     if request.has_build:
         if (settings.folds or 1) > 1:
             raise InputError("A custom build() validates on a single holdout. Remove folds.")
-        settings = settings.replace(folds=1, model=settings.model or "conv")  # it gets images as pixels
+        settings = settings.replace(folds=1)
+        if not settings.model and not settings.image_encoder:  # it gets images as pixels
+            settings = settings.replace(model="conv")
     timeout = request.run.budget.timeout
     return prepare(read_data(request), settings, timeout or DEFAULT_BUDGET.timeout or 0, has_timeout=bool(timeout))
 
 
-def _replayed(request: Request, study: StoredStudy, needs_originals: bool) -> Prepared:
+def _replayed(request: Request, study: StoredStudy) -> Prepared:
     definition = study.definition
     unpack(definition.data.encoding.encoders, study.encoders)
     if not request.brings_data and (content := study.artifact("data")):
         prepared = Prepared.from_bytes(content, definition.data)
         lacks_all_rows = definition.data.split.time and prepared.all_rows is None
-        if not ((lacks_all_rows or needs_originals) and request.run.data and Path(request.run.data).exists()):
+        if not (lacks_all_rows and request.run.data and Path(request.run.data).exists()):
             return prepared
+    return _from_files(request, study)
+
+
+def _from_files(request: Request, study: StoredStudy) -> Prepared:
+    definition = study.definition
     found = find_examples(read_data(request, definition.data.reading), definition.data.target)
     stored = study.artifact("split")
     try:

@@ -16,7 +16,7 @@ import numpy as np
 
 from automl.data.bags.rows import bags_of, dense_of
 from automl.data.dataset import Dataset
-from automl.networks.contents import TermSum, entries_of, fed
+from automl.networks.contents import entries_of, fed, term_epsilon
 from automl.networks.heads import HEADS
 from automl.networks.runtime import keras, tf
 from automl.spec.recipe import Recipe
@@ -24,7 +24,6 @@ from automl.training.augment import augment
 
 _BETA_1 = 0.9
 _EPSILON = 1e-7
-_TERM_DAMPING = 0.03
 WARM_UP = 0.1  # of the schedule
 _AVERAGE_EVERY = 4  # steps, which makes averaging nearly free
 _CALL_ENTRIES = 2_000_000
@@ -55,17 +54,6 @@ def learning_rates(recipe: Recipe, steps: np.ndarray, total: int) -> np.ndarray:
     return (recipe.learning_rate * np.minimum(done / WARM_UP, falling)).astype(np.float32)
 
 
-def _epsilon(variable: keras.Variable, model: keras.Model, recipe: Recipe) -> float:
-    """Adam would move a term as far for one row's slightest error as for a clear one, and so learn rare terms by heart.
-
-    An epsilon that is a fair part of one row's gradient prevents that.
-    """
-    sums = [layer for layer in model.layers if isinstance(layer, TermSum)]
-    if any(variable is kernel for layer in sums for kernel in layer.kernels):
-        return max(_EPSILON, _TERM_DAMPING * recipe.ngram_scale / recipe.batch_size)
-    return _EPSILON
-
-
 class Compiled:
     """A model with its AdamW state, and the graphs that train and evaluate it.
 
@@ -82,7 +70,9 @@ class Compiled:
         self.answers = self.head.answers(data.answers, data.target)
         self.weights = [variable.value for variable in model.trainable_variables]
         self.decays = [variable.name == "kernel" for variable in model.trainable_variables]
-        self.epsilons = [_epsilon(variable, model, recipe) for variable in model.trainable_variables]
+        self.epsilons = [
+            max(_EPSILON, term_epsilon(model, each, recipe.batch_size)) for each in model.trainable_variables
+        ]
         self.first_moments = [tf.Variable(tf.zeros(weight.shape)) for weight in self.weights]
         self.second_moments = [tf.Variable(tf.zeros(weight.shape)) for weight in self.weights]
         self.spares = [tf.Variable(weight) for weight in self.weights] if recipe.averaging else []

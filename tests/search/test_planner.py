@@ -10,7 +10,7 @@ import pytest
 from optuna.trial import TrialState
 
 import automl
-from automl.search import mirror, neighbours, space
+from automl.search import defaults, mirror, neighbours, space
 from automl.search.job import Job
 from automl.search.planner import Planner
 from automl.store.records import Effort, Origin, Source
@@ -19,6 +19,7 @@ from automl.study.defining import define
 from automl.study.loading import load_data
 from automl.study.options import Options
 from automl.study.request import resolve
+from tests.contents import reviews
 from tests.support import customers, defined
 
 
@@ -96,3 +97,13 @@ def test_suggesting_logs_nothing(caplog):
     with caplog.at_level(logging.INFO):
         mirror.scratch_study("minimize")
     assert not caplog.records
+
+
+@pytest.mark.parametrize("columns", [["review"], ["review", "size", "weight"]])
+def test_a_study_of_text_keeps_to_a_space_or_a_grid_that_asks_for_hidden_layers(columns):
+    table = reviews().assign(size=range(200, 0, -1), weight=lambda rows: rows["size"] ** 0.5)[[*columns, "mood"]]
+    options = {"target": "mood", "text_encoder": "none"}
+    deep = defined("s", table, space={"depth": [1, 2]}, **options)
+    assert all(space.fitted(deep, recipe)["width_0"] > 16 for recipe in defaults.recipes(deep.data, deep.model))
+    grid = defined("s", table, sampler="grid", space={"width": [8, 16]}, tie=["width"], **options)
+    assert [cell["width_0"] for cell in space.grid_cells(grid)] == [8, 16]

@@ -110,7 +110,7 @@ def test_filling_the_cache_does_not_count_toward_the_timeout(monkeypatch):
         return read_raw(customers())
 
     monkeypatch.setitem(sources.SOURCES, "penguins", slow)
-    monkeypatch.setattr(run_module, "_spend", lambda *arguments: starts.append(arguments[4]))
+    monkeypatch.setattr(run_module, "_spend", lambda *arguments: starts.append(arguments[4].started))
     starts, before = [], time.time()
     automl.optimize("s", source="penguins", target="churn")
     assert starts[0] >= before + 1

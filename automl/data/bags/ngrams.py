@@ -44,9 +44,9 @@ def words_of(texts: pa.Array) -> Iterator[list[str]]:
 
 
 def count_words(texts: pa.Array) -> np.ndarray:
-    """Signs aside, and taking two characters for a word in a script without spaces."""
+    """With emoji but no other signs, and taking two characters for a word in a script without spaces."""
     unspaced = pc.count_substring_regex(texts, f"[{_UNSPACED}]").to_numpy()
-    return np.maximum(pc.count_substring_regex(texts, r"\S*[\pL\pN]\S*").to_numpy(), unspaced / 2)
+    return np.maximum(pc.count_substring_regex(texts, r"\S*[\pL\pN]\S*|\p{So}").to_numpy(), unspaced / 2)
 
 
 def counts(texts: pa.Array, has_characters: bool) -> Iterator[Any]:

@@ -14,6 +14,7 @@ from automl.data.read.cells import strings
 from automl.spec.contents import Vocabulary
 
 _LEAST_ROWS = 2  # of a term. One of a single row teaches nothing
+_LEAST_ROWS_OF_A_RUN = 10  # all runs can be tried against their hashes, and overlapping ones would spell a rare word
 _WORD_WORTH = 10  # where not all terms fit: a word says more than a pair or a run that is as common
 _MOST_CHARACTERS = 5_000_000  # in a column. With more, words do as well alone, in a fifth of the time and memory
 
@@ -29,7 +30,9 @@ def fit(values: pd.Categorical, limit: int) -> Vocabulary | None:
         start += counts.shape[0]
     rows[rows == len(values)] = 0
     worth = np.where(rows >= _LEAST_ROWS, rows, 0)
-    worth[: ngrams.BUCKETS] *= _WORD_WORTH
+    words, runs = (worth[sort * ngrams.BUCKETS :][: ngrams.BUCKETS] for sort in (ngrams.WORDS, ngrams.CHARACTERS))
+    words *= _WORD_WORTH
+    runs[runs < _LEAST_ROWS_OF_A_RUN] = 0
     terms = commonest(worth, limit, _LEAST_ROWS)
     rarities = np.round(1 + np.log(len(values) / rows[terms]), 1)  # rounded, so that they compress
     vocabulary = vocabulary_of(terms, rarities, limit, rows[terms].sum() / len(values))

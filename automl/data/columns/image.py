@@ -23,7 +23,8 @@ def read(table: Table, name: str, column: Column) -> Read:
     files: dict[str, Path] = dict(zip(digests, paths, strict=True))
     merged, names = pd.factorize(pd.Index([*digests, ""], "str"))
     values = pd.Categorical.from_codes(merged[codes], names)
-    return Read(column, values, table.frame[name][is_filled & is_missing(values)], files)
+    broken = [image_files.printable(paths[code].absolute())[-60:] for code in codes[is_filled & is_missing(values)]]
+    return Read(column, values, broken, files)
 
 
 def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
@@ -37,4 +38,4 @@ def apply(column: Column, values: pd.Categorical) -> Features:
 
 
 # Its cells alone cannot show it: the files must be there, which `image_files.lists_files` tells.
-KIND = Kind(lambda sample: False, read, fit, apply, describe_contents, is_open=True)
+KIND = Kind(lambda sample: False, read, fit, apply, describe_contents, is_open=True, forgives=2)

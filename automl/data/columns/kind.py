@@ -161,6 +161,7 @@ class Bagging(NamedTuple):
     fit: Callable[[Values, int], Vocabulary | None]  # on the training rows, with at most so many terms
     apply: Callable[[Vocabulary, Values], Any]  # a sparse row for each value
     is_wanted: Callable[[Values], bool] = lambda values: True
+    of_words: bool = True  # else the terms are all that the column has
 
 
 class Kind(NamedTuple):
@@ -178,6 +179,7 @@ class Kind(NamedTuple):
     show: Callable[[float], str] | None = None  # one value, in the report
     show_exactly: Callable[[float], str] = "{:.15g}".format  # the value at which a split cuts
     is_open: bool = False  # whether two rows hardly ever hold the same value by chance
+    forgives: int = 0  # unreadable cells that count as missing, even where the file has no other rows
     bagging: Bagging | None = None
     is_prose: Callable[[Values], bool] = lambda values: False  # whether a text encoder has something to say of it
 

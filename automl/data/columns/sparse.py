@@ -1,5 +1,6 @@
 """The rows of a sparse matrix. The network gets them as bags, like the n-grams of a text."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from automl.data.read.table import Table
 from automl.spec.contents import Vocabulary
 from automl.spec.encoding import Column
 
+_FILLED, _MOST_NUMBERS = 0.9, 100
 _LARGEST = 100.0  # of a weighted value, where a usual row has a length of 1
 
 
@@ -31,11 +33,18 @@ def read(table: Table, name: str, column: Column) -> Read:
 
 
 def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
-    return measures.fit(column, _parts(values), is_missing(values), plain, as_codes=False)
+    """Beside the bag, a column of the matrix that nearly every row fills is a number like any other."""
+    terms, rows = np.unique(_matrix(values).indices, return_counts=True)
+    numbers = terms[commonest(rows, _MOST_NUMBERS, math.ceil(_FILLED * len(values)))]
+    return measures.fit(
+        column, _parts(values, [f"x{term}" for term in numbers]), is_missing(values), plain, as_codes=False
+    )
 
 
 def apply(column: Column, values: pd.Categorical) -> Features:
-    return measures.apply(column, _parts(values), is_missing(values))
+    return measures.apply(
+        column, _parts(values, [name for name in column.scales if name != "count"]), is_missing(values)
+    )
 
 
 def fit_terms(values: pd.Categorical, limit: int) -> Vocabulary | None:
@@ -63,8 +72,14 @@ def _matrix(values: pd.Categorical) -> Any:
     return sparse_rows.parsed(cells.strings(values.categories.to_series()))[values.codes.astype(np.int32)]
 
 
-def _parts(values: pd.Categorical) -> measures.Parts:
-    return {"count": values.categories.str.count("=").to_numpy(np.float64)[values.codes]}
+def _parts(values: pd.Categorical, numbers: list[str]) -> measures.Parts:
+    parts = {"count": values.categories.str.count("=").to_numpy(np.float64)[values.codes]}
+    if numbers:
+        entries = _matrix(values).tocoo()
+        for name in numbers:
+            own = entries.col == int(name.removeprefix("x"))
+            parts[name] = np.bincount(entries.row[own], entries.data[own], len(values)).astype(np.float64)
+    return parts
 
 
-KIND = Kind(detect, read, fit, apply, describe, is_open=True, bagging=Bagging(fit_terms, apply_terms))
+KIND = Kind(detect, read, fit, apply, describe, is_open=True, bagging=Bagging(fit_terms, apply_terms, of_words=False))

@@ -21,6 +21,7 @@ _LEAST_NETWORKS = 100_000
 _LADDER = ((256, 2), (256, 1), (196, 1), (169, 1), (144, 1), (121, 1), (100, 1), (81, 1), (64, 1), (49, 1))
 _GOOD_PATCHES = 144  # which a suggested --timeout allows, and a study without one gets at least
 _SAMPLE = 100
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Image = Path | np.ndarray
 
@@ -30,16 +31,18 @@ class Allowance:
     settings: Settings
     seconds: float  # that the search will have
     has_timeout: bool = True  # else `seconds` is only a guide
+    growth: float = 1.0  # all rows, over those of the data without its separate test data
 
     notes: list[str] = field(default_factory=list)
     remedy: dict[str, int] | None = None  # the options with which a new study would have all, if this one has not
     _spent: float = 0.0
     _missed: float = 0.0  # seconds
     _encoders: dict[Family, Encoder | None] = field(default_factory=dict)
+    _used: set[Encoder] = field(default_factory=set)
 
     @property
     def parameters_left(self) -> float:
-        return (self.settings.max_parameters or math.inf) - sum(e.parameters for e in self._encoders.values() if e)
+        return (self.settings.max_parameters or math.inf) - sum(encoder.parameters for encoder in self._used)
 
     def for_texts(self, what: str, texts: Sequence[str]) -> Embedding | None:
         encoder = self._encoder("bert", self.settings.text_encoder)
@@ -51,11 +54,15 @@ class Allowance:
         per_token = _seconds(lambda: model.vectors(batch)) / sum(map(model.count_tokens, batch))
         starts = [text[:10_000] for text in sample]
         tokens = sum(map(model.count_tokens, starts)) / sum(map(len, starts)) * sum(map(len, texts))
-        seconds = tokens * per_token * missing_share(embedding, sample) / usable_cores()
+        seconds = self.growth * tokens * per_token * missing_share(embedding, sample) / usable_cores()
         if self.has_timeout and self._spent + seconds > _TEXT_SHARE * self.seconds:
             self._lacks_time(what, encoder, seconds, _TEXT_SHARE)
             return None
         self._spent += seconds
+        self._used.add(encoder)
+        letters = "".join(filter(str.isalpha, "".join(starts)))
+        if not self.settings.text_encoder and sum(map(str.isascii, letters)) < len(letters) / 2:
+            self.notes.append(f"The encoder knows English. For {what}, --text-encoder {_MULTILINGUAL} does better.")
         return embedding
 
     def for_images(
@@ -71,18 +78,23 @@ class Allowance:
             Embedding(encoder=encoder, patches=patches, views=views, deep_range=deep_range) for patches, views in ladder
         ]
         per_image = _image_seconds(choices[-1], sample)
-        seconds = {each: count * per_image(each) * missing_share(each, sample) / usable_cores() for each in choices}
+        seconds = {
+            each: self.growth * count * per_image(each) * missing_share(each, sample) / usable_cores()
+            for each in choices
+        }
         good = next((each for each in choices if each.patches <= _GOOD_PATCHES and each.views == 1), choices[-1])
         for each in choices:
             if self._spent + seconds[each] <= _IMAGE_SHARE * self.seconds or (each == good and not self.has_timeout):
                 self._spent += seconds[each]
+                self._used.add(encoder)
                 return each
         self._lacks_time(what, encoder, seconds[good], _IMAGE_SHARE)
         return None
 
     def _encoder(self, family: Family, wanted: str | None) -> Encoder | None:
         if family not in self._encoders:
-            self._encoders[family] = None if wanted == "none" else self._found(family, wanted)
+            is_off = wanted == "none" or self.settings.space.get("pretrained") == (False,)
+            self._encoders[family] = None if is_off else self._found(family, wanted)
         return self._encoders[family]
 
     def _found(self, family: Family, wanted: str | None) -> Encoder | None:

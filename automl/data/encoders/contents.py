@@ -55,7 +55,7 @@ def vectors_of(embedding: Embedding, items: Sequence[Any]) -> np.ndarray:
         thumbnails = np.stack([images.photograph(item, lambda *_: size, embedding.deep_range) for item in items])
         return thumbnails.reshape(len(items), -1) / np.float32(255)
     model = files.loaded(embedding.encoder)
-    if not embedding.patches:
+    if not embedding.is_of_images:
         return model.vectors(items)
     pictures = [scaled(embedding, item) for item in items]
     views = [view for picture in pictures for view in (picture, picture[:, ::-1])[: embedding.views]]

@@ -126,7 +126,7 @@ def _newest(family: Family, name: str) -> Path:
     except hub.NoSuchModel as error:
         if revision:
             raise hub.OutOfReach(f"The model hub does not give {name}") from None
-        raise InputError(f"{error} Check {own.option}.") from None
+        raise InputError(f"{error} Check {own.option}, whose default is {own.default}.") from None
     except hub.OutOfReach:
         if before and not revision:
             return before

@@ -54,8 +54,9 @@ def fetch(name: str, revision: str | None, files: Sequence[str]) -> Path:
                 for file in files
                 if file in listed or file == files[0]
             ]
-    except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
-        raise NoSuchModel(f"There is no folder {name!r}, and the model hub gives no model of that name.") from None
     except Exception as error:  # of the network, a proxy, the hub or the disk, from several libraries
+        is_refused = isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404)
+        if is_refused or isinstance(error, errors.HFValidationError):
+            raise NoSuchModel(f"There is no folder {name!r}, and the model hub gives no model of that name.") from None
         raise OutOfReach(f"{name} cannot be fetched from the model hub ({type(error).__name__})") from None
     return Path(str(paths[0])).parent

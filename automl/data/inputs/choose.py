@@ -37,9 +37,7 @@ def with_input_chosen(sources: Sequence[Examples], allowance: Allowance) -> list
         return list(sources)
     raw = data.raw
     sample = images.readable_sample(raw.files or []) if raw.pixels is None else list(raw.pixels[:: 1 + len(data) // 50])
-    embedding = (
-        allowance.for_images("the images", sample, sum(map(len, sources)), encoding.deep_range) if sample else None
-    )
+    embedding = allowance.for_images("the images", sample, len(data), encoding.deep_range) if sample else None
     if embedding is None:
         return list(sources)
     return [replace(each, raw=replace(each.raw, taken_as="features", embedding=embedding)) for each in sources]

@@ -34,8 +34,14 @@ def fit_columns(examples: Examples, rule: SplitRule, training: np.ndarray, allow
     forced, decimal = _forced_kinds(table, target, settings), file_decimal(table)
     if examples.raw.has_images:
         dropped.update(dict.fromkeys(labels_again(examples, training, settings), "the target under other names"))
-        listed = image_files.path_columns(table, [target, *forced])
-        forced.update({name: "image" for name in listed if image_files.lists_files(table, name)})
+    notes = []
+    for name in image_files.path_columns(table, [target, *forced, *dropped]):
+        if image_files.lists_files(table, name):
+            forced[name] = "image"
+        else:
+            notes.append(
+                f"{table.name}, column {name!r}: its images are not there. Paths start from the table's folder."
+            )
     candidates = []
     for name in table.frame.columns.drop([target, *dropped]):
         kind = forced.get(name) or detect(Sample(table.frame[name], training))
@@ -45,8 +51,8 @@ def fit_columns(examples: Examples, rule: SplitRule, training: np.ndarray, allow
         else:
             candidates.append(read)
 
-    used, notes, weights = [], [], _weights_of_a_term(examples, rule, training)
-    for read in represented(candidates, training, allowance, weights, forced):
+    used, weights = [], _weights_of_a_term(examples, rule, training)
+    for read in represented(candidates, training, allowance, weights, named(table, target, "text", settings.text)):
         name, fitted = read.column.name, fit_column(read.column, read.values[training], settings.is_plain)
         if isinstance(fitted, Dropped):
             dropped[name] = fitted.reason
@@ -58,9 +64,10 @@ def fit_columns(examples: Examples, rule: SplitRule, training: np.ndarray, allow
         if name not in dropped or name in forced:
             notes += check_readable(table.name, read)
     if not used:
+        reasons = "".join(f" {name!r} is dropped ({reason})." for name, reason in list(dropped.items())[:3])
         raise InputError(
-            f"{table.name} has no column to learn from besides the target. If its columns run together, "
-            "separate them with commas, semicolons or tabs."
+            f"{table.name} has no column to learn from besides the target.{reasons} --text reads a column as text. "
+            "If its columns run together, separate them with commas, semicolons or tabs."
         )
     columns, width = tuple(read.column for read in used), table.frame.shape[1] - 1
     return Fitted(TableEncoding(columns=columns, smooth_clip=not settings.is_plain, width=width), used, dropped, notes)

@@ -50,6 +50,6 @@ def _unreadable(place: str, column: Column, tally: Tally) -> list[str]:
     article = "an" if column.kind[0] in "aeiou" else "a"
     count = counted(tally.unreadable.count, f"value is not {article} {column.kind}", f"values are not {column.kind}s")
     finding, examples = f"{place}: {count}", some(tally.unreadable.examples)
-    if tally.unreadable.count > tally.rows - tally.missing:
+    if tally.unreadable.count > max(KINDS[column.kind].forgives, tally.rows - tally.missing):
         raise InputError(f"{finding} ({examples}), which is most of them. Check that this is the right column.")
     return [quoting(finding, examples, ". Those count as missing.")]

@@ -61,8 +61,9 @@ class Asked(NamedTuple):
     on_note: Callable[[str], None]  # called after the last part
     folder: Path | None = None  # from which listed paths start, if not from that of the file
 
-    def tables(self, path: Path) -> Iterator[Table]:
-        for table in Parts(path, self.text_encoding) if self.in_parts else [read_table(path, self.text_encoding)]:
+    def tables(self, path: Path, lone_text: str | None = None) -> Iterator[Table]:
+        encoding = self.text_encoding
+        for table in Parts(path, encoding, lone_text) if self.in_parts else [read_table(path, encoding)]:
             yield replace(table, folder=self.folder or path.parent)
 
 

@@ -19,19 +19,19 @@ _SIZE_SHARE = 0.5  # of --max-parameters
 
 
 def represented(
-    columns: Sequence[Read], training: np.ndarray, allowance: Allowance, weights: int, forced: Collection[str]
+    columns: Sequence[Read], training: np.ndarray, allowance: Allowance, weights: int, named_text: Collection[str]
 ) -> list[Read]:
     """`weights` is the number that each term costs."""
     settings, embeddings = allowance.settings, {}
     for read in sorted(columns, key=lambda read: bool(read.files)):  # images last: they take what time is left
-        embeddings[read.column.name] = _embedding(read, training, allowance, read.column.name in forced)
+        embeddings[read.column.name] = _embedding(read, training, allowance, read.column.name in named_text)
 
     has_ngrams = not settings.is_plain and settings.space.get("ngrams") != (False,)
     baggings = {
         read.column.name: bagging
         for read in columns
         if (bagging := KINDS[read.column.kind].bagging)
-        and (has_ngrams or read.column.kind == "sparse row")
+        and (has_ngrams or not bagging.of_words)
         and bagging.is_wanted(read.values[training])
     }
     affordable = _WEIGHTS + _WEIGHTS_A_ROW * len(training)
@@ -55,7 +55,7 @@ def contents_of(embedding: Embedding, read: Read, rows: np.ndarray) -> Contents:
     return Contents(embedding, [read.files[name] for name in names] if read.files else names, codes)
 
 
-def _embedding(read: Read, training: np.ndarray, allowance: Allowance, is_forced: bool) -> Embedding | None:
+def _embedding(read: Read, training: np.ndarray, allowance: Allowance, is_named_text: bool) -> Embedding | None:
     what = f"the column {read.column.name!r}"
     if paths := [path for name, path in read.files.items() if name]:
         learned = [read.files[name] for name in read.values[training].unique() if name]
@@ -66,7 +66,7 @@ def _embedding(read: Read, training: np.ndarray, allowance: Allowance, is_forced
         )
     if allowance.settings.is_plain:
         return None
-    if (is_forced and read.column.kind == "text") or KINDS[read.column.kind].is_prose(read.values[training]):
+    if is_named_text or KINDS[read.column.kind].is_prose(read.values[training]):
         texts = [text for text in read.values.categories.tolist() if text]
         return allowance.for_texts(what, texts) if texts else None
     return None

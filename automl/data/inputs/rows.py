@@ -21,17 +21,19 @@ from automl.data.inputs.differences import Differences, check_readable
 from automl.data.inputs.kind import Asked, Encoded, Fitted, Input, NewInput
 from automl.data.inputs.representations import contents_of
 from automl.data.leaks import check_leaks
-from automl.data.read.raw import Raw, frame_of
+from automl.data.read import image_files
+from automl.data.read.raw import SPARSE, Raw, are_texts, frame_of
 from automl.data.read.table import Table, table_of
 from automl.data.split.places import Split
 from automl.data.split.structure import merged
-from automl.errors import InputError
+from automl.errors import InputError, some
 from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import Column, TableEncoding
 from automl.spec.layout import Layout
 from automl.spec.recipe import Shape
 
 _CLIP = 3.0
+_PLACEHOLDER_SHARE = 0.03
 _STAMP = re.compile(r"(?i)stamp|loaded|imported|exported|ingested|extracted|inserted|created|updated|scraped")
 
 
@@ -47,7 +49,17 @@ def copies(examples: Examples, ignored: Sequence[str]) -> np.ndarray | None:
         copy_codes((_key(read, read.values) for read in reads()), answers),
         copy_codes(same_but_stamp, answers, needs_same_answer=True),
     )
-    return merged(same_rows, pixels.copies(examples, ignored)) if examples.raw.has_images else same_rows
+    return merged(same_rows, _same_images(examples)) if examples.raw.has_images else same_rows
+
+
+def _same_images(examples: Examples) -> np.ndarray | None:
+    """One that very many rows have is a placeholder, and ties none of them together."""
+    codes = pixels.copies(examples, ())
+    if codes is None:
+        return None
+    is_placeholder = np.bincount(codes)[codes] > max(10, _PLACEHOLDER_SHARE * len(codes))
+    codes = pd.factorize(np.where(is_placeholder, -1 - np.arange(len(codes)), codes))[0]
+    return codes if codes.max() + 1 < len(codes) else None
 
 
 def _may_be_stamp(read: Read) -> bool:
@@ -148,12 +160,22 @@ def read_new(encoding: TableEncoding, asked: Asked) -> Iterator[NewInput]:
 
 
 def _tables(encoding: TableEncoding, asked: Asked) -> Iterable[Table]:
-    given = asked.given
+    given, first = asked.given, encoding.columns[0].name
+    is_lone = len(encoding.columns) == 1 and bool(encoding.columns[0].vocabulary or encoding.embeddings)
     if isinstance(given, Path):
-        return asked.tables(given)
-    table = table_of(frame_of(given))
+        if given.name.lower().endswith(image_files.SUFFIXES):
+            raise InputError(
+                f"This model takes a table with the columns {some([c.name for c in encoding.columns], 8)}."
+            )
+        return asked.tables(given, first if is_lone else None)
+    if is_lone and are_texts(given):
+        return [table_of(frame_of(given).set_axis([first], axis=1))]
+    is_sparse = first.startswith(SPARSE)
+    table = table_of(frame_of(given, is_sparse))
     if not isinstance(given, pd.DataFrame):
-        if table.find(encoding.columns[0].name) is None:
+        if is_sparse and table.find(first) is None:
+            raise InputError(f"The matrix has {np.shape(given)[1]:,} columns. Give those of training, {first}.")
+        if table.find(first) is None:
             raise InputError("This model was trained on named columns. Give a DataFrame or a file, not an array.")
         if table.frame.shape[1] != encoding.width:
             raise InputError(f"The array has {table.frame.shape[1]} columns. Give the {encoding.width} of training.")
@@ -177,8 +199,8 @@ def made_up(encoding: TableEncoding) -> Inputs:
 
 
 def texts(encoded: Encoded) -> dict[str, pd.Categorical]:
-    strings = [read for read in encoded.values if read.column.vocabulary and read.column.kind in ("text", "category")]
-    return {read.column.name: read.values[encoded.rows] for read in strings}
+    bagged = [(read, kinds.KINDS[read.column.kind].bagging) for read in encoded.values if read.column.vocabulary]
+    return {read.column.name: read.values[encoded.rows] for read, bagging in bagged if bagging and bagging.of_words}
 
 
 def _images(values: list[Read], rows: np.ndarray) -> list[Path | None]:

@@ -67,7 +67,10 @@ def categories(cells: pd.Series) -> pd.Categorical:
 
 
 def without_bytes(cells: pd.Series) -> pd.Series:
-    """Binary cells as their text or, where they hold none, as a short name that equal cells share."""
+    """Binary cells as their text or, where they hold none, as a short name that equal cells share.
+
+    Half an emoji, which text that was cut short can end in, becomes a question mark.
+    """
 
     def readable(content: bytes) -> str:
         try:
@@ -75,6 +78,10 @@ def without_bytes(cells: pd.Series) -> pd.Series:
         except UnicodeError:
             return hashlib.sha256(content).hexdigest()[:32]
 
-    if pd.api.types.infer_dtype(cells.to_numpy(object), skipna=True) != "bytes":
+    held = pd.api.types.infer_dtype(cells.to_numpy(object), skipna=True)
+    if held in ("string", "mixed", "mixed-integer"):
+        whole = [cell.encode(errors="replace").decode() if isinstance(cell, str) else cell for cell in cells]
+        return pd.Series(whole, cells.index, object)
+    if held != "bytes":
         return cells
     return cells.map(readable, na_action="ignore").astype("str")

@@ -36,11 +36,12 @@ def labelled_files(folder: Path) -> list[tuple[Path, str]]:
 
 
 def path_columns(table: Table, besides: Sequence[str] = ()) -> Iterator[str]:
-    """Those whose filled cells are names of image files."""
+    """Those that hold names of image files. With many blanks, the files must be there."""
     for name, cells in table.frame.items():
         if name not in besides and (isinstance(cells.dtype, pd.StringDtype) or cells.dtype == object):
-            first = [cell for cell in strings(cells[:200]).to_pylist() if cell.lower() not in MISSING]
-            if sum(cell.lower().endswith(SUFFIXES) for cell in first) > 0.8 * len(first):
+            first = [cell.lower() for cell in strings(cells[:200]).to_pylist()]
+            named, filled = sum(cell.endswith(SUFFIXES) for cell in first), sum(cell not in MISSING for cell in first)
+            if named > 0.8 * len(first) or (named > 0.8 * filled and lists_files(table, str(name))):
                 yield str(name)
 
 

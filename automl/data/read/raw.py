@@ -11,7 +11,7 @@ from scipy import sparse
 from automl.data.read import image_files, sparse_rows
 from automl.data.read.formats import parquet
 from automl.data.read.formats.files import read_table
-from automl.data.read.table import Table, table_of
+from automl.data.read.table import Table, check_size, table_of
 from automl.errors import InputError
 from automl.spec.choices import InputName
 from automl.spec.contents import Embedding
@@ -19,7 +19,7 @@ from automl.spec.definition import Reading
 from automl.spec.settings import Settings
 
 LABEL = "label"  # the target's name where the data gives it none
-SPARSE = "x"
+SPARSE = "x0 to x"  # starts the name of a sparse matrix's one column
 _DENSE_COLUMNS = 256  # up to which a sparse matrix is an ordinary table
 
 
@@ -80,22 +80,33 @@ def with_listed_images(raw: Raw, settings: Settings) -> Raw:
     """A table that seems to list image files, as those images. Anything else as it is."""
     table = raw.table
     named = [name for wanted in (*settings.drop, *settings.categorical, *settings.text) if (name := table.find(wanted))]
-    column = None if raw.target else image_files.path_column(table, named)
+    column = None if raw.has_images else image_files.path_column(table, [*named, raw.target or ""])
     if column is None:
         return raw
-    if table.frame.shape[1] > 4 and not image_files.lists_files(table, column):
+    if (raw.target or table.frame.shape[1] > 4) and not image_files.lists_files(table, column):
         return raw
     files, others = image_files.listed_files(table, column), table.frame.columns.drop(column)
-    return replace(raw, target=others[0] if len(others) == 1 else None, files=files, path_column=column)
+    return replace(raw, target=others[0] if len(others) == 1 else raw.target, files=files, path_column=column)
 
 
-def frame_of(rows: Any) -> pd.DataFrame:
+def are_texts(rows: Any) -> bool:
+    """Whether it is a list, an array or a Series of strings."""
+    is_flat = isinstance(rows, list) or (isinstance(rows, np.ndarray | pd.Series) and rows.ndim == 1)
+    return is_flat and pd.api.types.infer_dtype(rows, skipna=True) == "string"
+
+
+def frame_of(rows: Any, as_sparse: bool | None = None) -> pd.DataFrame:
     """A matrix as a table with the columns x0, x1, and so on. A wide sparse one stays sparse, in a single column."""
     if isinstance(rows, pd.DataFrame):
         return rows
+    if are_texts(rows):
+        return pd.DataFrame({getattr(rows, "name", None) or "text": pd.Series(list(rows), dtype=object)})
+    if as_sparse is None:
+        as_sparse = sparse.issparse(rows) and rows.shape[-1] > _DENSE_COLUMNS
+    if as_sparse and np.ndim(rows) == 2:
+        return pd.DataFrame({f"{SPARSE}{np.shape(rows)[1] - 1}": sparse_rows.written(rows)})
     if sparse.issparse(rows):
-        if rows.shape[1] > _DENSE_COLUMNS:
-            return pd.DataFrame({SPARSE: sparse_rows.written(rows)})
+        check_size("The matrix", rows.shape[0], rows.shape[-1])
         rows = rows.toarray()
     matrix = np.asarray(rows)
     if matrix.ndim != 2:
@@ -143,7 +154,7 @@ def _of_arrays(inputs: Any, answers: Any) -> Raw:
         answers = answers[:, 0] if answers.shape[1:] == (1,) else answers
     if answers.ndim != 1 or len(answers) != count:
         raise InputError(f"y must have one value for each of the {count:,} rows, and has the shape {answers.shape}.")
-    if np.ndim(inputs) > 2:
+    if not are_texts(inputs) and np.ndim(inputs) > 2:
         return Raw(table_of(pd.DataFrame({LABEL: answers})), LABEL, pixels=pixels_of(inputs))
     frame, name = frame_of(inputs), LABEL
     while name in frame.columns:

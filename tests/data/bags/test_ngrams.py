@@ -10,7 +10,9 @@ import scipy.sparse
 from hypothesis import given, strategies
 
 from automl.data.bags import ngrams, tfidf
+from automl.data.bags.rows import to_arrays
 from automl.data.read import sparse_rows
+from automl.errors import InputError
 from tests.contents import SECRET, reviews
 from tests.support import prepared, read_inputs
 
@@ -133,3 +135,44 @@ def test_a_wide_sparse_matrix_stays_sparse():
     matrix = scipy.sparse.csr_array((1.0 + rows, (rows, rows % 10 * 10**7)), shape=(300, 10**8))
     inputs = prepared((matrix, rows % 10 < 5)).dataset.inputs
     assert (inputs.dense.shape, inputs.bags.shape, inputs.bags.nnz) == ((240, 0), (240, 10), 240)
+
+
+def test_a_matrix_gives_the_same_rows_dense_or_sparse_and_must_keep_its_width():
+    matrix = scipy.sparse.random_array((40, 300), density=0.2, rng=0).tocsr()
+    for trained in (matrix, matrix.toarray()):
+        encoding = prepared((trained, np.arange(40) % 2), split="random").definition.encoding
+        rows = [to_arrays(read_inputs(given, encoding).encoded, "x") for given in (matrix, matrix.toarray())]
+        np.testing.assert_equal(*rows)
+        with pytest.raises(InputError, match="has 299 columns"):
+            read_inputs(matrix[:, :299], encoding)
+
+
+def test_no_run_of_characters_comes_from_fewer_than_ten_rows():
+    texts = reviews().review.mask(lambda texts: texts.index < 9, f"call {SECRET}")
+    vocabulary = tfidf.fit(pd.Categorical(texts), 10_000)
+    assert tfidf.apply(vocabulary, pd.Categorical(["555017", "zbigni", "lovel"])).indptr[:3].tolist() == [0, 0, 0]
+
+
+def test_a_column_that_every_row_of_a_sparse_matrix_fills_is_a_number_too():
+    amounts = np.random.default_rng(0).uniform(1, 100, (100, 1))
+    matrix = scipy.sparse.hstack([scipy.sparse.random_array((100, 400), density=0.02, rng=0), amounts], "csr")
+    encoding = prepared((matrix, np.arange(100) % 2)).definition.encoding
+    assert list(encoding.columns[0].scales) == ["count", "x400"]
+    assert np.corrcoef(read_inputs(matrix, encoding).encoded.dense[:, 1], amounts[:, 0])[0, 1] > 0.99
+
+
+def test_texts_come_as_a_list_or_as_a_file_of_one_column_whatever_marks_they_hold(tmp_path):
+    table = reviews()
+    encoding = prepared((table.review, table.mood)).definition.encoding
+    texts = ["lovely box; awful paper", "the | parcel", "my, order", "half an emoji \ud83d"]
+    (tmp_path / "new.csv").write_text("\n".join(["Review", *texts]), errors="replace")
+    rows = [to_arrays(read_inputs(given, encoding).encoded, "x") for given in (texts, tmp_path / "new.csv")]
+    np.testing.assert_equal(*rows)
+    assert len(rows[0]["x"]) == 4
+
+
+@pytest.mark.parametrize("lines", ["\n\tat a.b(C.java:1)\n\tat d.e(F.java:2)", "\none; two; three\nfour; five; six"])
+def test_the_lines_within_a_quoted_text_do_not_decide_the_separator(lines):
+    table = reviews()
+    table.assign(review=table.review + lines * 3).to_csv("t.csv", index=False)
+    assert prepared("t.csv", target="mood").definition.rows == 160

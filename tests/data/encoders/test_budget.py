@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
-from automl.data.encoders import contents, files
+from automl.data.encoders import allowance, contents, files
 from automl.data.encoders.kept import kept_vectors, missing_share
 from automl.errors import AutoMLError
 from automl.spec.contents import Embedding
@@ -63,9 +63,19 @@ def test_an_encoder_counts_toward_max_parameters(tiny_encoders):
 
 def test_without_the_hub_a_study_goes_on_and_says_how_to_get_the_encoder(tmp_path):
     offline = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HUB_CACHE": str(tmp_path / "hub")}
-    words = ("--data", listings(tmp_path, 60), "--target", "sold", "--dry-run")
-    said = run(tmp_path, "optimize", "--study", "my shop", *words, env=offline).stdout
+    words = ("--data", listings(tmp_path, 60), "--target", "sold", "--trials", 1)
+    said = run(tmp_path, "optimize", "--study", "my shop", *words, env=offline).stderr
     assert said.count("cannot be fetched from the model hub") == 2
     assert re.search(r"review +text +\d+ n-grams\n +photo +image +thumbnails", said)
     command = shlex.split(re.search("For a study that has the encoder, run: (.*)", said)[1])
     assert command == ["automl", "optimize", "--study", "my shop", "--name", "my shop-pretrained"]
+    assert "features from facebook/dinov2-small" in run(tmp_path, *command[1:], "--dry-run").stdout
+
+
+def test_separate_test_rows_count_toward_the_time(tiny_encoders):
+    def needed(test_rows):
+        return prepared(reviews(), reviews(test_rows, 1), 1e-9, target="mood", **tiny_encoders).remedy["timeout"]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(allowance, "_seconds", lambda work: 100.0)
+        assert needed(1800) > 8 * needed(20)

@@ -53,6 +53,7 @@ def test_every_column_beside_an_image_is_used_and_a_missing_image_is_a_blank(tin
         ("image", True),
     ]
     assert any("1 value is not an image (" in note for note in found.notes)
+    assert len(read_inputs(table[9:10].assign(back=""), found.definition.encoding).encoded) == 1
     again = read_inputs(path, found.definition.encoding).encoded
     np.testing.assert_allclose(again.dense, found.dataset.inputs.dense, atol=1e-4)
 
@@ -83,3 +84,18 @@ def test_arrays_that_are_no_pictures_are_refused_only_if_an_encoder_was_asked_fo
     assert prepared(arrays).definition.encoding.kind == "pixels"
     with pytest.raises(InputError, match="--model conv"):
         prepared(arrays, model="pretrained")
+
+
+def test_a_placeholder_image_ties_no_rows_together(tiny_encoders, tmp_path):
+    path = listings(tmp_path, 120)
+    table = pd.read_csv(path)
+    table.assign(photo=table.photo.mask(table.index < 60, table.photo[0])).to_csv(path, index=False)
+    assert len(set(prepared(path, target="sold", **tiny_encoders).split.places[:60])) > 4
+
+
+def test_paths_count_in_x_and_y_too_but_not_where_few_are_named_and_none_is_there(tiny_encoders, tmp_path):
+    table = pd.read_csv(listings(tmp_path, 60))
+    assert prepared((table[["photo", "price"]], table.sold), **tiny_encoders).definition.has_images
+    attached = table.assign(photo=["shot.png"] * 5 + [""] * 55)
+    assert "images are not there" in prepared(table.assign(photo="x/" + table.photo, a=1), target="sold").notes[0]
+    assert not prepared(attached, target="sold").definition.has_images

@@ -31,6 +31,8 @@ _ESCAPED_QUOTE = re.compile(
     rb'\\"(?!"| *([,;\t|\r\n]|\Z))'  # \" with more text after it
     rb'|[^\\"]\\"[^"]*\\""[,;\t|\r\n]'  # \"words\" at the end of a cell
 )
+_QUOTED_CELL = re.compile(r'(?<![^,;\t|\r\n])"(?:[^"]++|"")*+"?')
+_NO_SEPARATOR = "\x1f"
 _COMMA_NUMBER = re.compile(r"\s*([+-]?[\d.]+(,\d+)?)?\s*")
 
 
@@ -56,9 +58,9 @@ def read(path: Path, encoding: str | None, reading: Reading) -> Table:
     return file.table(body)
 
 
-def parts(path: Path, encoding: str | None) -> Callable[[], Iterator[Table]]:
+def parts(path: Path, encoding: str | None, lone_text: str | None) -> Callable[[], Iterator[Table]]:
     scan = _scan(path)
-    form = _guess_form(path, scan, encoding, Reading())
+    form = _guess_form(path, scan, encoding, Reading(), lone_text)
 
     def read_parts() -> Iterator[Table]:
         file = _File(path, form, encoding)
@@ -137,13 +139,17 @@ def _check_closed(path: Path, cells: pa.Table, scan: _Scan) -> None:
         raise InputError(f"{path.name}: the quote before {last.splitlines()[0][:40]!r} is never closed. Close it.")
 
 
-def _guess_form(path: Path, scan: _Scan, encoding: str | None, reading: Reading) -> FileForm:
+def _guess_form(
+    path: Path, scan: _Scan, encoding: str | None, reading: Reading, lone_text: str | None = None
+) -> FileForm:
+    """Under a header that is only `lone_text`, every mark is part of a text."""
     codec = _codec(path, scan.sample, encoding)
     lines = _first_lines(path, codec)
     if any("\0" in line for line in lines):
         raise InputError(f"{path.name} is not text. Give a CSV, TSV, Parquet or xlsx file, or pass --encoding.")
     escape = "\\" if scan.has_escapes and reading.inspects_quotes else None
-    form = FileForm(checksum="", codec=codec, separator=_separator(lines), escape=escape)
+    is_lone = lone_text and lines and lines[0].strip().strip('"').casefold() == lone_text.casefold()
+    form = FileForm(checksum="", codec=codec, separator=_NO_SEPARATOR if is_lone else _separator(lines), escape=escape)
     head = records.rows_of(path.name, lines, form)
     if not head and any(line.strip() for line in lines):
         raise InputError(f"{path.name}: a quote in its first line is never closed. Close it.")
@@ -153,6 +159,7 @@ def _guess_form(path: Path, scan: _Scan, encoding: str | None, reading: Reading)
 def _separator(lines: list[str]) -> str:
     if lines and not re.search("[,;\t|]", lines[0]) and all(map(_COMMA_NUMBER.fullmatch, lines[1:])):
         return ";"  # a single column of numbers, whose commas separate nothing
+    lines = _QUOTED_CELL.sub('"x"', "".join(lines)).splitlines()  # whose own lines and marks would mislead
     # The end of the sample is past any title, and the detector is slow on long input.
     sample = "".join(line.rstrip("\r\n")[:2000] + "\n" for line in lines[-20:])
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample.strip() else None

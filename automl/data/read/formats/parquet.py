@@ -31,7 +31,7 @@ def read(path: Path, encoding: str | None, reading: Reading) -> Table:
     return _table(path, dataset.to_table())
 
 
-def parts(path: Path, encoding: str | None) -> Callable[[], Iterator[Table]]:
+def parts(path: Path, encoding: str | None, lone_text: str | None) -> Callable[[], Iterator[Table]]:
     return functools.partial(_parts, path)
 
 

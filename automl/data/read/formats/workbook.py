@@ -34,7 +34,7 @@ def read(path: Path, encoding: str | None, reading: Reading) -> Table:
     return grid.table_below(path.name, head, pd.DataFrame(rows[form.header + 1 :], dtype="str"), form, notes)
 
 
-def parts(path: Path, encoding: str | None) -> Callable[[], Iterator[Table]]:
+def parts(path: Path, encoding: str | None, lone_text: str | None) -> Callable[[], Iterator[Table]]:
     """A sheet can only be read whole."""
     table = read(path, encoding, Reading())
     return lambda: iter([table])
