@@ -51,6 +51,8 @@ def summary(study: Summary) -> str:
         parts += ["Best trials, on validation rows\n" + _trials(study.best[:5], metric)]
     if len(study.front) > 1:
         parts += ["Best for their size (automl export --trial N takes one)\n" + _trials(study.front, metric)]
+    if gains := study.gains:
+        parts += [facts.gains_sentence(gains)]
     if result:
         parts += [facts.model_sentence(study), scores(result.test, study.definition.data.target, metric, "Test")]
         if study.baselines:

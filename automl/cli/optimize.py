@@ -56,6 +56,7 @@ def optimize(
     model: Annotated[str | None, _named(get_args(choices.ModelKind), "For images.")] = None,
     sampler: Annotated[str | None, _named(get_args(choices.SamplerName), "Default: tpe.")] = None,
     pruner: Annotated[str | None, _named(get_args(choices.PrunerName), "Default: median.")] = None,
+    learn_from: Annotated[str | None, Option(metavar="STUDY", help="Try that study's best parameters first.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Of the search and the training, not the split.")] = None,
     max_parameters: Annotated[int | None, Option(metavar="N", help="The most for the whole final model.")] = None,
     trials: Annotated[int | None, Option(metavar="N", help="The study's total, over all workers and runs.")] = None,

@@ -1,21 +1,21 @@
-"""Choose the final model from trials' validation outputs: a greedy ensemble, calibrated where that helps."""
+"""Choose the final model from trials' validation outputs: a weighted sum, calibrated where that helps."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from automl.final.weights import best_weights, of_classes, of_errors
 from automl.scoring.intervals import estimate, interval
 from automl.scoring.metrics import as_loss
-from automl.scoring.scores import all_scores, best_threshold, score
-from automl.scoring.tasks import TASKS, predictions_of
+from automl.scoring.scores import all_scores, best_threshold
+from automl.scoring.tasks import predictions_of
 from automl.spec.encoding import Target
 from automl.spec.result import Blend, Member
 
-_ROUNDS = 30
 _MAX_MEMBERS = 10
-_MAX_VALUES = 2_000_000  # validation outputs that the choice looks at
+_LEAST_WEIGHT = 0.02
+_MAX_VALUES = 400_000  # of each trial's validation outputs, that the choice looks at
 _CALIBRATION_EVIDENCE = 2.0  # the log-likelihood that a temperature must gain over all rows
 
 
@@ -34,18 +34,22 @@ def choose_blend(
     Members are chosen by log loss or by the error, which unlike accuracy move with every row.
     """
     rows = np.random.default_rng(0).permutation(len(answers))[: max(2000, _MAX_VALUES // target.outputs)]
-    loss = _Loss(answers[rows], target, metric)
-    scales = {trial: loss.temperature(values[rows]) for trial, values in outputs.items()}
-    scaled = {trial: scales[trial] * values[rows] for trial, values in outputs.items()}
-    counts = _greedy(scaled, loss, fits)
-    weights = {trial: counts[trial] / counts.total() for trial in outputs if counts[trial]}
-    scale = loss.temperature(np.asarray(sum(weight * scaled[trial] for trial, weight in weights.items())))
+    sample, leader = {trial: values[rows] for trial, values in outputs.items()}, next(iter(outputs))
+    members: list[int] = []
+    shares = _shares(sample, answers[rows], target, metric)
+    for trial in sorted(shares, key=lambda trial: -shares[trial]):
+        if not members or (shares[trial] >= _LEAST_WEIGHT and len(members) < _MAX_MEMBERS and fits([*members, trial])):
+            members.append(trial)
+    shares = _shares({trial: sample[trial] for trial in outputs if trial in members}, answers[rows], target, metric)
 
-    leader = next(iter(outputs))
-    calibrated = {trial: scale * weight * scales[trial] for trial, weight in weights.items()}
-    ensemble, single = (
-        weighted(each, outputs, answers, target, metric) for each in (calibrated, {leader: scales[leader]})
-    )
+    def calibrated(weights: Mapping[int, float]) -> Blend:
+        combined = np.asarray(sum(weight * sample[trial] for trial, weight in weights.items()))
+        scale = _temperature(combined, answers[rows]) if target.classes else 1.0
+        return weighted({trial: scale * weight for trial, weight in weights.items()}, outputs, answers, target, metric)
+
+    ensemble, single = calibrated(shares), calibrated({leader: 1.0})
+    if len(shares) == 1:
+        return single
     # The leader was picked by this very score, which flatters it, so it must win by more than noise.
     found = estimate(metric, answers, predictions_of(outputs[leader], target), target, single.threshold)
     low, high = interval(metric, found, answers, target) or (-np.inf, np.inf)
@@ -67,42 +71,29 @@ def weighted(
     )
 
 
-class _Loss:
-    def __init__(self, answers: np.ndarray, target: Target, metric: str) -> None:
-        self.answers, self.target = answers, target
-        self.metric = metric if metric == "mae" else TASKS[target.task].error
-
-    def __call__(self, outputs: np.ndarray) -> float:
-        if not self.target.classes:
-            return score(self.metric, self.answers, predictions_of(outputs, self.target), self.target)
-        shifted = outputs - outputs[np.arange(len(outputs)), self.answers][:, None]
-        return float(np.log(np.exp(np.minimum(shifted, 60)).sum(axis=1)).mean(dtype=np.float64))
-
-    def temperature(self, outputs: np.ndarray) -> float:
-        """The factor for these logits that makes their probabilities most truthful, if it clearly helps."""
-        if not self.target.classes:
-            return 1.0
-        # Rows that are all right would call for an infinite factor, so one is taken to be wrong.
-        margin = float(np.ptp(outputs, axis=1).mean()) / len(outputs)
-        best = minimize_scalar(
-            lambda scale: self(np.float32(scale) * outputs) + scale * margin / 2,
-            bounds=(0.05, 4),
-            options={"xatol": 0.01},
+def _shares(outputs: Mapping[int, np.ndarray], answers: np.ndarray, target: Target, metric: str) -> dict[int, float]:
+    """Of those that get any. They add up to 1, so that a blend of positive predictions is positive."""
+    if target.classes:
+        loss, firmness = of_classes(np.stack([values.T for values in outputs.values()]), answers), 1.0
+    else:
+        errors = np.stack(
+            [values[:, 0] * np.float64(target.spread) + target.mean - answers for values in outputs.values()]
         )
-        gain = (self(outputs) - self(np.float32(best.x) * outputs)) * len(outputs)
-        return float(best.x) if gain > _CALIBRATION_EVIDENCE else 1.0
+        loss, firmness = of_errors(errors, metric == "mae"), 100.0 * len(answers)
+    weights = best_weights(loss, len(outputs), firmness)
+    if not weights.any():  # every trial is worse than none
+        return {next(iter(outputs)): 1.0}
+    return {trial: float(weight / weights.sum()) for trial, weight in zip(outputs, weights, strict=True) if weight}
 
 
-def _greedy(outputs: Mapping[int, np.ndarray], loss: _Loss, fits: Fits) -> Counter[int]:
-    """Add, round after round, the trial that helps most. A trial can be added again."""
-    counts: Counter[int] = Counter()
-    total, best = np.zeros_like(next(iter(outputs.values()))), (np.inf, counts)
-    rounds = _ROUNDS if total.size * len(outputs) < 2e6 else _ROUNDS // 3
-    for size in range(1, rounds + 1):
-        has_room = len(counts) < _MAX_MEMBERS
-        allowed = [trial for trial in outputs if not counts or trial in counts or (has_room and fits([*counts, trial]))]
-        value, trial = min((loss((total + outputs[trial]) / size), trial) for trial in allowed)
-        total, counts = total + outputs[trial], counts + Counter([trial])
-        if value < best[0] * (1 - 1e-5):
-            best = value, counts
-    return best[1]
+def _temperature(logits: np.ndarray, answers: np.ndarray) -> float:
+    """The factor for these logits that makes their probabilities most truthful, if it clearly helps."""
+    shifted = np.ascontiguousarray(logits.T - logits[np.arange(len(logits)), answers])
+
+    def loss(scale: float) -> float:
+        return float(np.log(np.exp(np.minimum(np.float32(scale) * shifted, 60)).sum(axis=0)).sum(dtype=np.float64))
+
+    # Rows that are all right would call for an infinite factor, so one is taken to be wrong.
+    margin = float(np.ptp(shifted, axis=0).mean())
+    best = minimize_scalar(lambda scale: loss(scale) + scale * margin / 2, bounds=(0.05, 4), options={"xatol": 0.01})
+    return float(best.x) if loss(1) - loss(best.x) > _CALIBRATION_EVIDENCE else 1.0

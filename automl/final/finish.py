@@ -1,20 +1,19 @@
 """Choose the final model of all trials so far, and only then score it on the test rows."""
 
 import contextlib
-from collections.abc import Collection
 
 import numpy as np
 
 from automl.data.dataset import Dataset, TestSet
-from automl.final.blend import Fits, choose_blend, weighted
-from automl.final.models import ModelRemoved, kept_artifact, predictor_of
+from automl.final.blend import Fits
+from automl.final.models import ModelRemoved, predictor_of
+from automl.final.standing import best_blend, validations_of
 from automl.networks.runtime import keras
 from automl.scoring.evaluation import evaluate
 from automl.scoring.scores import score
 from automl.scoring.tasks import predictions_of
 from automl.spec.encoding import Target
 from automl.spec.result import Result
-from automl.store import artifacts
 from automl.store.study import StoredStudy
 
 _RESIDUAL_BANDS = 20
@@ -38,28 +37,15 @@ def next_result(
 
 def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, can_refit: Fits) -> Result:
     definition, target = study.definition, data.target
-    plain, answers = definition.settings.is_plain, data.validation_answers
-    candidates = artifacts.candidates(study.kept_models())
-    kept = [model for model in candidates if can_refit([model.number])] or candidates[:1]
-    sizes = {model.number: model.parameters for model in kept}
-
-    def fits(trials: Collection[int]) -> bool:
-        return sum(sizes[trial] for trial in trials) <= definition.max_parameters and can_refit(trials)
-
-    stored = {number: artifacts.Validation.from_bytes(kept_artifact(study, "validation", number)) for number in sizes}
-    outputs = {number: validation.outputs for number, validation in stored.items()}
-    if plain:
-        blend = weighted({kept[0].number: 1.0}, outputs, answers, target, definition.metric)
-    else:
-        blend = choose_blend(outputs, answers, target, definition.metric, fits)
-
+    blend, answers = best_blend(study, data, can_refit), data.validation_answers
+    stored = validations_of(study, blend.trials)
     predictor = predictor_of(study, blend)
     predictions = predictor.predict_encoded(test.inputs)
-    combined = np.asarray(sum(member.weight * outputs[member.trial] for member in blend.members))
+    combined = np.asarray(sum(member.weight * stored[member.trial].outputs for member in blend.members))
     return Result(
         complete_trials=complete,
         blend=blend,
-        parameters=sum(sizes[member.trial] for member in blend.members),
+        parameters=sum(model.count_params() for model in predictor.models),
         test=evaluate(definition.metric, test.answers, predictions, target, blend.threshold, test.units, test.repeated),
         curves=stored[blend.members[0].trial].curves,
         layers=tuple(_layers(predictor.models[0])),

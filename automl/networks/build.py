@@ -1,5 +1,6 @@
 """Build the network that a recipe describes. Its outputs are logits, or the standardised target."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from automl.networks.contents import EncoderFeatures, TermSum
 from automl.networks.cost import block_plan, pieces, term_size, term_spans, used_bags, used_levels, used_vectors
 from automl.networks.layers import MemberDense, TableFeatures
 from automl.networks.runtime import keras
+from automl.networks.weightless import LogLink, Normalised, NumberNoise, Shortcut
 from automl.spec.recipe import Recipe, Shape
 
 _POOLING = {"max": keras.layers.MaxPooling2D, "average": keras.layers.AveragePooling2D}
@@ -89,18 +91,28 @@ def _training_sample(data: Dataset) -> np.ndarray:
 def _table_network(recipe: Recipe, data: Dataset) -> keras.Model:
     shape = data.shape
     inputs = rows = keras.Input((shape.members, *shape.inputs), name="rows")
-    x, sums = _dropped(table_features(recipe, shape, rows, _training_sample(data)), recipe.input_dropout), None
+    blurred = NumberNoise(shape.numbers, recipe.noise)(rows) if recipe.noise and shape.numbers else rows
+    x, sums = _dropped(table_features(recipe, shape, blurred, _training_sample(data)), recipe.input_dropout), None
     if any(used_bags(recipe, shape)):
         entries, sums = term_sums(recipe, shape, rows, term_size(recipe, shape))
         inputs = [rows, *entries]
     if sums is not None and recipe.width:
         x = keras.layers.Concatenate(axis=1)([x, sums])
-    for index, (width, activation) in enumerate(zip(recipe.width, recipe.activation, strict=True)):
-        x = _dropped(keras.layers.Activation(activation)(MemberDense(width, scaled=index == 0)(x)), recipe.dropout)
-    outputs = MemberDense(shape.outputs, last=True)(x)
+    outputs = MemberDense(shape.outputs, last=True)(_hidden(x, recipe))
     if sums is not None and not recipe.width:  # a linear model, in which each term moves the outputs itself
         outputs += keras.ops.transpose(sums, [2, 0, 1])
+    if recipe.has_log_link:
+        highest = math.ceil(math.log(data.answers.max() / data.target.mean)) + 2  # a few times the largest answer
+        outputs = LogLink(data.target.mean / data.target.spread, highest)(outputs)
     return keras.Model(inputs, outputs)
+
+
+def _hidden(x: Any, recipe: Recipe) -> Any:
+    for index, (width, activation) in enumerate(zip(recipe.width, recipe.activation, strict=True)):
+        given = Normalised()(x) if index and recipe.connection != "plain" else x
+        y = _dropped(keras.layers.Activation(activation)(MemberDense(width, scaled=index == 0)(given)), recipe.dropout)
+        x = Shortcut()([x, y]) if index and recipe.connection == "residual" else y
+    return x
 
 
 def _dropped(x: Any, rate: float) -> Any:

@@ -74,6 +74,8 @@ def cost(recipe: Recipe, shape: Shape) -> Cost:
     for width in (*recipe.width, shape.outputs):
         parts.append(Cost(shape.members * (size + 1) * width, shape.members * size * width, shape.members * width, 1))
         size = width
+    if recipe.connection != "plain":
+        parts += [Cost(0, 0, shape.members * width, 1) for width in recipe.width[1:]]
     return Cost(*map(sum, zip(*parts, strict=True)))
 
 

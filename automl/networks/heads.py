@@ -14,6 +14,7 @@ from automl.spec.recipe import Recipe
 class Head(NamedTuple):
     answers: Callable[[np.ndarray, Target], Any]  # as the loss takes them
     loss: Callable[[Any, Any, Target, Recipe], Any]  # of answers and outputs
+    shown: Callable[[Any, Any, Target, Recipe], Any]  # in its place, beside the validation loss
     link: Callable[[Any, Target], Any]  # as in `scoring.tasks`
     predicts: str  # the name of what `link` gives
 
@@ -22,6 +23,26 @@ def _cross_entropy(answers: Any, outputs: Any, target: Target, recipe: Recipe) -
     classes, smoothing = target.outputs, recipe.label_smoothing
     wanted = tf.one_hot(answers, classes, 1 - smoothing + smoothing / classes, smoothing / classes)
     return -classes * tf.reduce_mean(wanted * tf.nn.log_softmax(outputs))
+
+
+_OF_ERRORS: dict[str, Callable[[Any], Any]] = {
+    "squared": tf.square,
+    "absolute": tf.abs,
+    "huber": lambda error: tf.sqrt(tf.square(error) + 0.3**2),  # squared up to about 0.3 spreads, then absolute
+}
+# Of an answer and a prediction, both over the target's mean. The variance goes as that to the power 1, 1.5 or 2.
+_OF_AMOUNTS: dict[str, Callable[[Any, Any], Any]] = {
+    "poisson": lambda answer, mean: mean - answer * tf.math.log(mean),
+    "tweedie": lambda answer, mean: 2 * (answer + mean) * tf.math.rsqrt(mean),
+    "gamma": lambda answer, mean: answer / mean + tf.math.log(mean),
+}
+
+
+def _of_numbers(answers: Any, outputs: Any, target: Target, recipe: Recipe) -> Any:
+    if recipe.loss in _OF_ERRORS:
+        return tf.reduce_mean(_OF_ERRORS[recipe.loss](outputs[..., 0] - answers))
+    amounts = (1 + each * (target.spread / target.mean) for each in (answers, outputs[..., 0]))
+    return tf.reduce_mean(_OF_AMOUNTS[recipe.loss](*amounts))
 
 
 def _numbers(outputs: Any, target: Target) -> Any:
@@ -33,12 +54,14 @@ HEADS: dict[TaskName, Head] = {
     "classification": Head(
         answers=lambda answers, target: tf.constant(answers, tf.int32),
         loss=_cross_entropy,
+        shown=_cross_entropy,
         link=lambda outputs, target: tf.nn.softmax(outputs),
         predicts="probabilities",
     ),
     "regression": Head(
         answers=lambda answers, target: tf.constant((answers - target.mean) / target.spread, tf.float32),
-        loss=lambda answers, outputs, target, recipe: tf.reduce_mean(tf.square(outputs[..., 0] - answers)),
+        loss=_of_numbers,
+        shown=lambda answers, outputs, target, recipe: tf.reduce_mean(tf.square(outputs[..., 0] - answers)),
         link=_numbers,
         predicts="prediction",
     ),

@@ -116,8 +116,11 @@ class MemberDense(keras.layers.Layer):
         if self.scaled:  # a learned weight for each feature, with which a network can mute useless columns
             self.scale = self.add_weight((members, 1, features), "ones", name="scale")
 
+    def weighing(self) -> Any:
+        return self.kernel * self.scale if self.scaled else self.kernel
+
     def call(self, features: Any) -> Any:
-        outputs = tf.matmul(self.kernel * self.scale if self.scaled else self.kernel, features) + self.bias
+        outputs = tf.matmul(self.weighing(), features) + self.bias
         return tf.transpose(outputs, [2, 0, 1]) if self.last else outputs
 
     def compute_output_shape(self, shape: Dimensions) -> Dimensions:

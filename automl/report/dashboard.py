@@ -27,6 +27,7 @@ _FIGURES = {
     "Residuals, on test rows": figures.residuals,
     "Precision and recall by threshold": figures.by_threshold,
     "Training of the leading member": figures.curves,
+    "The final model against time": figures.gains,
     "Score against width, by activation": figures.width_by_activation,
     "Score against size": figures.size,
 }

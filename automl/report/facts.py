@@ -13,6 +13,7 @@ from automl.spec.encoding import Target
 from automl.spec.result import Scores, number
 
 if TYPE_CHECKING:
+    from automl.study.gains import Gains
     from automl.study.summary import Summary
 
 
@@ -76,6 +77,12 @@ def model_sentence(study: Summary) -> str:
     if refit := study.result.refit:
         text += f" Once scored, it was trained again on all {refit.rows:,} rows of the data, and that is what predicts."
     return text
+
+
+def gains_sentence(gains: Gains) -> str:
+    steps = ", ".join(f"{number(step.value)} after {step.seconds:,.0f} s" for step in gains.steps())
+    text = f"As training went on, the final model's validation {gains.metric} was {steps}."
+    return f"{text} The last half of the time gained next to nothing." if gains.has_stalled else text
 
 
 def comparison(study: Summary) -> list[tuple[str, float | None]]:

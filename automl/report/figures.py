@@ -144,6 +144,15 @@ def progress(study: Summary) -> go.Figure | None:
     return _scores_figure(study, traces, "trial")
 
 
+def gains(study: Summary) -> go.Figure | None:
+    if not (found := study.gains):
+        return None
+    seconds, values = [each.seconds for each in found.history], [each.value for each in found.history]
+    line = go.Scatter(x=[*seconds, found.seconds], y=[*values, values[-1]], line={"shape": "hv", "color": ORANGE})
+    axis = {"rangemode": "tozero"}
+    return figure([line.update(mode="lines")], "seconds of training", f"validation {found.metric}", xaxis=axis)
+
+
 def parameter_importance(study: Summary) -> go.Figure | None:
     if len(study.best) < _IMPORTANCE_TRIALS or len({trial.value for trial in study.best}) < 2:
         return None

@@ -44,7 +44,7 @@ def render(study: Summary, explained: "Explained | None") -> str:
     makers = (figures.confusion, figures.by_threshold, figures.residuals, figures.curves, figures.progress)
     drawn = {
         make.__name__: make(study)
-        for make in (*makers, figures.parameter_importance, figures.width_by_activation, figures.size)
+        for make in (*makers, figures.gains, figures.parameter_importance, figures.width_by_activation, figures.size)
     }
     if explained and explained.influences:
         names, rises = [each.column for each in explained.influences], [each.rise for each in explained.influences]

@@ -1,9 +1,12 @@
 """Score predictions by a metric's name."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 
-from automl.scoring.metrics import METRICS, metrics_of
+from automl.scoring.metrics import METRICS, as_loss, metrics_of
 from automl.scoring.metrics.metric import Cuts
+from automl.scoring.tasks import TASKS
 from automl.spec.encoding import Target
 
 
@@ -39,3 +42,8 @@ def best_threshold(metric: str, answers: np.ndarray, probabilities: np.ndarray, 
         return None
     best = gaps[quality(Cuts(gaps + 1, hits[gaps], positives, len(order) - positives)).argmax()]
     return float(chances[best : best + 2].mean())
+
+
+def ranking(metric: str, target: Target) -> Callable[[Mapping[str, float]], tuple[float, float]]:
+    """A key that puts the best scores first. Where the metric ties, as accuracy often does, a finer one decides."""
+    return lambda scores: (as_loss(metric, scores[metric]), scores[TASKS[target.task].error])

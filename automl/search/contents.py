@@ -1,12 +1,11 @@
 """What texts and images add to the default space, and the recipes that learn from them."""
 
+import itertools
 import math
 
 from automl.spec.definition import DataDefinition
-from automl.spec.recipe import PER_COLUMN, Params, Shape
+from automl.spec.recipe import PER_COLUMN, Params, Recipes, Shape
 from automl.spec.space import Range, Space
-
-Recipes = list[tuple[float, Params]]  # each with its length, in usual runs
 
 _BATCHES = ((1000, 32), (5000, 128), (50_000, 256), (300_000, 1024), (math.inf, 2048))  # below so many rows
 _LARGE = 100_000  # rows, which need little to hold them back
@@ -86,7 +85,7 @@ def recipes_among(table: Recipes) -> Recipes:
     uses: tuple[Params, ...] = (strong, encoded, every, neither, strong | {"ngram_dropout": 0.2}, faint, strong, faint)
     networks = [
         (length, {"views": 2, "ngram_size": 16, "ngram_scale": 4.0, "pretrained_scale": 0.1} | recipe | use)
-        for (length, recipe), use in zip(table, uses, strict=True)
+        for (length, recipe), use in zip(table, itertools.cycle(uses))
     ]
     linear = networks[0][1] | {"depth": 0, "bins": 64, "pretrained": True, "input_dropout": 0.1, "ngram_dropout": 0.5}
     return [

@@ -1,23 +1,24 @@
 """The default search spaces, and the general recipes that every study tries first.
 
-They depend only on the kind and the size of the data. A study stores its space, so changing one here
-does not change a study that exists.
+They depend only on the kind and the size of the data. A study stores both, so a change here does not
+change a study that exists.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from automl.search import contents
+from automl.search import contents, losses, tables
 from automl.spec.choices import InputName, ModelKind
-from automl.spec.definition import DataDefinition
-from automl.spec.recipe import Params
+from automl.spec.definition import DataDefinition, Definition
+from automl.spec.recipe import Params, Recipes
 from automl.spec.space import Range, Space
 
 # What `training = "plain"` fixes at its neutral value, unless the study's own space says otherwise.
 OFF_WHEN_PLAIN = (
     *("dropout", "input_dropout", "embedding", "integer_categories", "batch_norm", "learning_rate", "schedule"),
     *("beta_2", "weight_decay", "averaging", "label_smoothing", "shift", "rotation", "flip", "ngram_dropout"),
+    *("connection", "noise", "penalty", "sparsity", "optimizer"),
 )
 
 _COMMON: Space = {
@@ -39,18 +40,6 @@ _CONVOLUTIONS: Space = {
     "batch_norm": (True, False),
     "depth": Range(low=1, high=3, log=True),
 }
-_TABLES: Space = {
-    "width": Range(low=16, high=512, log=True),
-    "embedding": ("periodic", "piecewise", "none"),
-    "frequency": Range(low=0.02, high=25.0, log=True),
-    "bins": Range(low=4, high=128, log=True),
-    "input_dropout": (0.0, 0.1, 0.25),
-    "learning_rate": Range(low=1e-3, high=3e-2, log=True),
-    "beta_2": (0.95,),
-    "weight_decay": Range(low=0.03, high=4.0, log=True),
-    "averaging": (0.15,),
-    "label_smoothing": (0.0,),
-}
 
 
 def space(data: DataDefinition, model: ModelKind) -> Space:
@@ -65,21 +54,25 @@ def recipes(data: DataDefinition, model: ModelKind) -> list[Params]:
     """`width` stands for every layer's. What a recipe leaves out is off."""
     usual, listed = _usual_epochs(data), _DEFAULTS[data.encoding.kind, model].recipes(data)
     common = {"activation": "relu", "schedule": "linear"}
-    return [{**common, **recipe, "epochs": max(1, round(length * usual))} for length, recipe in listed]
+    return [
+        {**common, **recipe, **loss, "epochs": max(1, round(length * usual))}
+        for (length, recipe), loss in zip(listed, losses.for_recipes(data.target), strict=False)
+    ]
 
 
-def first_network(data: DataDefinition, model: ModelKind) -> Params:
+def recipes_of(definition: Definition) -> Sequence[Params]:
+    """A custom `build` needs only one, for its training parameters."""
+    listed = definition.recipes or recipes(definition.data, definition.model)
+    return [first_network(listed)] if definition.custom_build else listed
+
+
+def first_network(listed: Sequence[Params]) -> Params:
     """The first recipe with a hidden layer. A grid, a queue and a custom `build` take from it what they leave out."""
-    return next(recipe for recipe in recipes(data, model) if recipe["depth"])
+    return next(recipe for recipe in listed if recipe["depth"])
 
 
 def _table_space(data: DataDefinition) -> Space:
-    space = {**_TABLES, **contents.space(data.shape)}
-    if data.shape.integer_codes:
-        space["integer_categories"] = (False, True)
-    if data.shape.is_all_contents:
-        del space["embedding"], space["frequency"], space["bins"]
-    return space
+    return tables.space(data.shape) | contents.space(data.shape)
 
 
 def _image_space(data: DataDefinition) -> Space:
@@ -105,7 +98,7 @@ def _usual_epochs(data: DataDefinition) -> int:
     return max(1, round(1200 / max(data.rows, 100) ** 0.5))
 
 
-def _dense_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
+def _dense_recipes(data: DataDefinition) -> Recipes:
     shift = round(min(data.shape.inputs[:2]) / 30)
     small = _image_training(data) | {"learning_rate": 2e-3}
     large = small | {"batch_size": 64 if data.rows < 5000 else 256}
@@ -117,7 +110,7 @@ def _dense_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     ]
 
 
-def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
+def _conv_recipes(data: DataDefinition) -> Recipes:
     side = max(data.shape.inputs[:2])
     blocks = next(count for most, count in ((32, 2), (64, 3), (math.inf, 4)) if side <= most)
     shift = max(1, side // 24)
@@ -140,36 +133,16 @@ def _conv_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
     ]
 
 
-def _row_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
+def _row_recipes(data: DataDefinition) -> Recipes:
     if data.shape.is_all_contents:
         return contents.recipes_alone(data)
-    recipes = _table_recipes(data)
+    recipes = tables.recipes(data)
     return contents.recipes_among(recipes) if data.shape.bags or data.shape.vectors else recipes
-
-
-def _table_recipes(data: DataDefinition) -> list[tuple[float, Params]]:
-    """They differ on purpose: an ensemble needs a choice, and only the well regularised gain from longer runs."""
-    batch = next(size for fewer, size in ((2500, 64), (7500, 128), (2e5, 256), (math.inf, 512)) if data.rows < fewer)
-
-    def recipe(depth: int, rate: float, decay: float, embedding: str, **more: object) -> Params:
-        usual = {"depth": depth, "width": 128, "batch_size": batch, "averaging": 0.15}
-        return usual | {"learning_rate": rate, "weight_decay": decay, "embedding": embedding} | more
-
-    return [
-        (1.5, recipe(2, 1e-2, 0.3, "piecewise", bins=16, integer_categories=True, batch_size=batch // 2)),
-        (1.5, recipe(3, 1.5e-2, 0.3, "periodic", frequency=8.0)),
-        (1.5, recipe(3, 1e-2, 0.3, "periodic", frequency=0.04, activation="gelu")),
-        (1.5, recipe(3, 8e-3, 1.0, "piecewise", bins=64, input_dropout=0.1)),
-        (2, recipe(2, 4e-3, 0.1, "none", width=256)),
-        (1.5, recipe(2, 5e-3, 0.1, "periodic", frequency=0.15, input_dropout=0.1, integer_categories=True, width=256)),
-        (1.5, recipe(2, 2e-2, 2.0, "piecewise", bins=16, input_dropout=0.1)),
-        (1.5, recipe(3, 2.5e-2, 0.3, "periodic", frequency=3.0, activation="silu")),
-    ]
 
 
 class _Defaults(NamedTuple):
     space: Callable[[DataDefinition], Space]  # where it differs from the common one
-    recipes: Callable[[DataDefinition], list[tuple[float, Params]]]  # each with its length, in usual runs
+    recipes: Callable[[DataDefinition], Recipes]
 
 
 _DEFAULTS: dict[tuple[InputName, ModelKind], _Defaults] = {

@@ -11,7 +11,7 @@ from automl.store.records import Source, origin_of
 
 _EVERY = 10  # percent
 # What was asked for by name, or is known to be good, runs to its end and sets the bar for the rest.
-_PROTECTED = (Source.QUEUED, Source.ENQUEUED, Source.RECIPE, Source.LONGER)
+_PROTECTED = (Source.QUEUED, Source.ENQUEUED, Source.LEARNED, Source.RECIPE, Source.LONGER)
 
 
 class Pruning(keras.callbacks.Callback):

@@ -7,10 +7,10 @@ from typing import Any
 import optuna
 
 from automl.errors import InputError, did_you_mean, some
-from automl.search import defaults
+from automl.search import defaults, losses
 from automl.spec.choices import ModelKind
 from automl.spec.definition import DataDefinition, Definition
-from automl.spec.recipe import PER_COLUMN, REPEATED, Params, Recipe
+from automl.spec.recipe import LINKED_LOSSES, PER_COLUMN, REPEATED, Params, Recipe
 from automl.spec.settings import Settings
 from automl.spec.space import FAMILIES, PARAMETERS, Range, Space, dimension_of, family, nearest, parse_value
 
@@ -27,10 +27,12 @@ _ARCHITECTURE = (
     "width",
     "activation",
     "dropout",
+    "connection",
     "embedding",
     "frequency",
     "bins",
     "input_dropout",
+    "noise",
     "integer_categories",
     *PER_COLUMN,
     "word_pairs",
@@ -39,14 +41,23 @@ _ARCHITECTURE = (
     "ngram_dropout",
     "pretrained_scale",
     "views",
+    "link",
+    "penalty",
+    "sparsity",
+    "optimizer",
 )
-_NEEDS = {"frequency": ("embedding", "periodic"), "bins": ("embedding", "piecewise")}
-_IN_HIDDEN_LAYERS = ("dropout", "ngram_size")
+_NEEDS = {
+    "frequency": ("embedding", ("periodic",)),
+    "bins": ("embedding", ("piecewise",)),
+    "penalty": ("depth", (0,)),
+    "link": ("loss", LINKED_LOSSES),
+}
+_IN_HIDDEN_LAYERS = ("dropout", "connection", "ngram_size", "optimizer")
 
 
 def resolve_space(settings: Settings, data: DataDefinition, model: ModelKind, custom_build: bool) -> Space:
     """The default space for this kind of data, with the study's own entries in place."""
-    space = dict(defaults.space(data, model))
+    space = defaults.space(data, model) | losses.space(data, settings, custom_build)
     if custom_build:
         space = {name: dimension for name, dimension in space.items() if name not in _ARCHITECTURE}
     if custom_build and "averaging" in space:  # the user's batch statistics would not match averaged weights
@@ -59,12 +70,13 @@ def resolve_space(settings: Settings, data: DataDefinition, model: ModelKind, cu
         space |= {name: (getattr(Recipe(), name),) for name in defaults.OFF_WHEN_PLAIN if name in space}
     if settings.sampler == "grid":  # a grid spans only what the study lists
         _check_grid(settings, custom_build)
-        first = defaults.first_network(data, model)
+        first = defaults.first_network(defaults.recipes(data, model))
         layers = {name: value for name, value in first.items() if name != family(name)}  # such as filters_1
         space |= {name: space[family(name)] for name in layers if family(name) not in (*settings.space, *settings.tie)}
         first = {family(name): value for name, value in reversed(layers.items())} | first
         space = {name: (nearest(dimension, _wanted(first, name)),) for name, dimension in space.items()}
     space |= settings.space
+    losses.check(space, data.target)
     for entry in settings.queue:
         for name, value in entry.items():
             if family(name) not in space or nearest(dimension_of(space, name), value) != value:
@@ -147,7 +159,7 @@ def grid_cells(definition: Definition) -> list[Params]:
 def _next_name(definition: Definition, params: Params) -> str | None:
     """The first parameter that the values so far call for and do not have."""
     for name in PARAMETERS:
-        if name not in definition.space or (name in _NEEDS and params.get(_NEEDS[name][0]) != _NEEDS[name][1]):
+        if name not in definition.space or (name in _NEEDS and params.get(_NEEDS[name][0]) not in _NEEDS[name][1]):
             continue
         if name in _IN_HIDDEN_LAYERS and params.get("depth") == 0:
             continue

@@ -73,11 +73,9 @@ def _record(lease: Lease, training: Training) -> None:
     """Score the restored weights, so that the value is that of the stored model."""
     outputs = training.validation_outputs()
     scores, threshold = training.scores(outputs)
-    value, size, model = scores[training.metric], training.model.count_params(), None
-    own = artifacts.Kept(lease.trial.number, as_loss(training.metric, value), size, 4 * size)
-    if own.number in artifacts.worth_keeping([own, *lease.study.kept_models()]):
-        validation = artifacts.Validation(outputs, training.progress.curves)
-        model = Model(own.loss, size, files.to_bytes(training.model), validation.to_bytes())
+    value, size = scores[training.metric], training.model.count_params()
+    validation = artifacts.Validation(outputs, training.progress.curves)
+    model = Model(as_loss(training.metric, value), size, files.to_bytes(training.model), validation.to_bytes())
     record = Record(parameters=size, effort=_effort(training), scores=scores, threshold=threshold)
     lease.finish(TrialState.COMPLETE, value, record, model)
 

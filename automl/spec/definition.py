@@ -8,7 +8,7 @@ from automl.spec.choices import ModelKind
 from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
 from automl.spec.inputs import TRAITS, Traits
-from automl.spec.recipe import Recipe, Shape
+from automl.spec.recipe import Params, Recipe, Shape
 from automl.spec.settings import Budget, Settings
 from automl.spec.space import Space, family
 
@@ -102,6 +102,8 @@ class Definition(Frozen):
     metric: str
     model: ModelKind
     space: Space  # complete, so that later defaults cannot change it
+    recipes: tuple[Params, ...] = ()  # likewise. A study of version 1 has none, and takes those of the day
+    learned: tuple[Params, ...] = ()  # from an earlier study
     custom_build: bool = False  # whether a Python study file builds the networks
 
     @property

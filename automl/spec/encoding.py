@@ -116,6 +116,7 @@ class Target(Frozen):
     mean: float = 0.0
     spread: float = 1.0
     never_negative: bool = False
+    always_positive: bool = False
 
     @property
     def outputs(self) -> int:

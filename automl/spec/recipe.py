@@ -8,11 +8,13 @@ from automl.spec.choices import NetworkInput
 from automl.spec.frozen import Frozen
 
 Params = dict[str, Any]
+Recipes = list[tuple[float, Params]]  # each with its length, in usual runs
 
 # A parameter of each layer or block, and the parameter that counts them.
 REPEATED = {"width": "depth", "activation": "depth", "filters": "blocks"}
 # Whether to use one representation of a column: `ngrams_0` for the first of `Shape.bags`, and so on.
 PER_COLUMN = ("ngrams", "pretrained")
+LINKED_LOSSES = ("squared", "huber", "absolute")  # those that take either link. The others need the log
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Recipe:
     width: tuple[int, ...] = ()  # one for each hidden dense layer
     activation: tuple[str, ...] = ()
     dropout: float = 0.0
+    connection: str = "plain"  # of a table's hidden layers
 
     filters: tuple[int, ...] = ()  # one for each convolution block
     convolutions: int = 1  # in each block after the first
@@ -33,6 +36,7 @@ class Recipe:
     frequency: float = 0.1
     bins: int = 16
     input_dropout: float = 0.0
+    noise: float = 0.0  # on its numbers, in interquartile ranges
     integer_categories: bool = False  # whether a column such as the hour counts as a category too
 
     without_ngrams: frozenset[int] = frozenset()  # the entries of `Shape.bags` that are left out
@@ -44,6 +48,12 @@ class Recipe:
     pretrained_scale: float = 1.0  # likewise
     views: int = 1  # of an image, among which training draws and over which prediction averages
 
+    loss: str = "squared"  # where the target is a number
+    link: str = "identity"
+    penalty: float = 0.0  # on the squares of the kernels
+    sparsity: float = 0.0  # on each feature's weights as a whole, which mutes useless ones
+
+    optimizer: str = "adam"
     learning_rate: float = 1e-3
     schedule: str = "constant"
     beta_2: float = 0.999
@@ -69,6 +79,10 @@ class Recipe:
             off = [key for key, is_used in params.items() if key.startswith(f"{name}_") and is_used is False]
             values[f"without_{name}"] = frozenset(int(key.removeprefix(f"{name}_")) for key in off)
         return cls(**values)
+
+    @property
+    def has_log_link(self) -> bool:
+        return self.link == "log" or self.loss not in LINKED_LOSSES
 
     def architecture(self) -> str:
         """For example `conv32-conv64-128relu`."""

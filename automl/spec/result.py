@@ -17,8 +17,24 @@ class Blend(Frozen):
     validation: dict[str, float] = {}  # optimistic, since these rows chose the members
 
     @property
+    def trials(self) -> tuple[int, ...]:
+        return tuple(member.trial for member in self.members)
+
+    @property
     def weights(self) -> tuple[float, ...]:
         return tuple(member.weight for member in self.members)
+
+
+class Moment(Frozen):
+    seconds: float  # during which the study had been training, over all its runs
+    value: float  # of its metric, on validation rows
+
+
+class Standing(Frozen):
+    """The best blend so far, which the workers keep up to date, and each moment at which it got better."""
+
+    blend: Blend
+    history: tuple[Moment, ...]
 
 
 class Scores(Frozen):

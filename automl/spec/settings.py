@@ -51,6 +51,7 @@ class Settings(Frozen):
     model: ModelKind | None = None
     sampler: SamplerName = "tpe"
     pruner: PrunerName = "median"
+    learn_from: str | None = None
     seed: int = Field(default=0, ge=0, lt=2**31)
     training: Training = "tuned"
     patience: int | None = Field(default=None, ge=0)

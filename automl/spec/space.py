@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from automl.errors import did_you_mean
 from automl.spec.frozen import Frozen
-from automl.spec.recipe import PER_COLUMN, REPEATED
+from automl.spec.recipe import LINKED_LOSSES, PER_COLUMN, REPEATED
 
 Value = bool | int | float | str
 
@@ -46,10 +46,12 @@ PARAMETERS = {
     "width": Allowed(int, 1, 8192, log=True),
     "activation": Allowed(str, names=ACTIVATIONS),
     "dropout": Allowed(float, 0, 0.95),
+    "connection": Allowed(str, names=("plain", "normalised", "residual")),
     "embedding": Allowed(str, names=("none", "periodic", "piecewise")),
     "frequency": Allowed(float, 1e-4, 100, log=True),
     "bins": Allowed(int, 2, 256, log=True),
     "input_dropout": Allowed(float, 0, 0.95),
+    "noise": Allowed(float, 0, 10),
     "integer_categories": Allowed(bool),
     "ngrams": Allowed(bool),
     "pretrained": Allowed(bool),
@@ -59,6 +61,11 @@ PARAMETERS = {
     "pretrained_scale": Allowed(float, 1e-4, 100, log=True),
     "ngram_dropout": Allowed(float, 0, 0.95),
     "views": Allowed(int, 1, 2),
+    "loss": Allowed(str, names=(*LINKED_LOSSES, "poisson", "tweedie", "gamma")),
+    "link": Allowed(str, names=("identity", "log")),
+    "penalty": Allowed(float, 0, 1e6, log=True),
+    "sparsity": Allowed(float, 0, 100, log=True),
+    "optimizer": Allowed(str, names=("adam", "muon")),
     "learning_rate": Allowed(float, 1e-9, log=True),
     "schedule": Allowed(str, names=("linear", "cosine", "constant")),
     "beta_2": Allowed(float, 0.5, 0.99999),

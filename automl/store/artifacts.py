@@ -13,12 +13,12 @@ from optuna.artifacts.exceptions import ArtifactNotFound
 from automl.store import optuna_tables, schema
 from automl.store.database import Database
 
-CANDIDATES = 24  # the best trials, from which the final model is chosen
+CANDIDATES = 24  # the best trials, which are kept even while the blend has no use for them
 CANDIDATE_BYTES = 160 * 2**20
 _LEAST_CANDIDATES = 4  # however large they are
 _PART = 2**23
 
-Kind = Literal["model", "validation", "refit", "checkpoint", "split", "seen", "data", "encoders", "upload"]
+Kind = Literal["model", "validation", "standing", "refit", "checkpoint", "split", "seen", "data", "encoders", "upload"]
 
 _artifacts, _parts = schema.artifacts, schema.parts
 
@@ -151,14 +151,11 @@ def pareto_front(models: Iterable[Kept]) -> list[Kept]:
     return front
 
 
-def worth_keeping(models: Collection[Kept]) -> set[int]:
-    return {model.number for model in (*candidates(models), *pareto_front(models))}
-
-
-def tidy(connection: sql.Connection, study: str, study_id: int, in_use: Collection[int]) -> None:
-    """Remove the models that are neither candidates, on the Pareto front, nor in the stored result."""
+def tidy(connection: sql.Connection, study: str, study_id: int, unused: Collection[int]) -> None:
+    """Remove those of the `unused` models that are neither candidates nor on the Pareto front."""
     models = kept_models(connection, study)
-    for number in {model.number for model in models} - worth_keeping(models) - set(in_use):
+    worth_keeping = {*candidates(models), *pareto_front(models)}
+    for number in [model.number for model in models if model.number in unused and model not in worth_keeping]:
         remove(connection, of(study, "validation", number))
         listings = dict.fromkeys(f"artifacts:{artifact}" for artifact in remove(connection, of(study, "model", number)))
         trial_id = optuna_tables.trial_id_of(connection, study_id, number)

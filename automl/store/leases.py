@@ -93,7 +93,6 @@ class Lease:
                 artifacts.write_model(
                     connection, self.study.key, self.trial._trial_id, kept, model.content, model.validation
                 )
-                self.study.tidy(connection)
 
         self._write(change)
 

@@ -17,6 +17,7 @@ class Source(StrEnum):
     QUEUED = "queued"  # by the study file
     ENQUEUED = "queued trial"  # through Optuna
     CELL = "cell"
+    LEARNED = "learned"  # from an earlier study
     RECIPE = "recipe"
     LONGER = "longer"
     SAMPLED = "sampled"
@@ -101,3 +102,17 @@ def enqueued_params(trial: FrozenTrial) -> Params:
 def own_trials(trials: Iterable[FrozenTrial]) -> list[FrozenTrial]:
     """Without those that a user asked for or added through Optuna, and which we never trained."""
     return [trial for trial in trials if "architecture" in trial.user_attrs]
+
+
+def seconds_trained(trials: Iterable[FrozenTrial]) -> float:
+    """During which at least one of the finished trials was training. The pauses between runs do not count."""
+    spans = []
+    for trial in trials:
+        if trial.datetime_complete and (effort := Record.of(trial).effort):
+            end = trial.datetime_complete.timestamp()
+            spans.append((end - effort.seconds, end))
+    seconds, reached = 0.0, 0.0
+    for start, end in sorted(spans):
+        seconds += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return seconds

@@ -1,7 +1,7 @@
 """One stored study: its definition, its trials, its models and its result."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
 import optuna
@@ -10,8 +10,9 @@ from optuna.trial import FrozenTrial, TrialState
 
 from automl import migrations
 from automl.errors import AutoMLError
+from automl.scoring.scores import ranking
 from automl.spec.definition import Definition, LastRun
-from automl.spec.result import Baseline, Result
+from automl.spec.result import Baseline, Blend, Moment, Result, Standing
 from automl.store import artifacts, optuna_tables, schema
 from automl.store.database import Database
 from automl.store.records import own_trials
@@ -94,23 +95,40 @@ class StoredStudy:
             current = self.result_in(connection)
             if current and age(current) >= age(result):
                 return True
-            kept = {model.number for model in artifacts.kept_models(connection, self.key)}
-            if not kept >= {member.trial for member in result.blend.members}:
+            if not self._has_members(connection, result.blend):
                 return False
             for member in current.blend.members if current else ():
                 artifacts.remove(connection, artifacts.of(self.key, "refit", member.trial))
             for number, content in (refitted or {}).items():
                 artifacts.write(connection, self.key, "refit", content, number=number)
             self._set(connection, result=migrations.dumps("result", result))
-            self.tidy(connection)
+            self._tidy(connection, current.blend.trials if current else ())
             return True
 
         return self.write(save)
 
-    def tidy(self, connection: sql.Connection) -> None:
-        result = self.result_in(connection)
-        in_use = [member.trial for member in result.blend.members] if result else []
-        artifacts.tidy(connection, self.key, self.study_id, in_use)
+    def standing(self) -> Standing | None:
+        return self.read(self._standing_in)
+
+    def offer(self, blend: Blend, seconds: float, considered: Collection[int]) -> None:
+        """Let the blend stand if it is better. Of the models that it was chosen from, the useless ones then go."""
+        metric = self.definition.metric
+        rank = ranking(metric, self.definition.data.target)
+
+        def change(connection: sql.Connection) -> None:
+            current = self._standing_in(connection)
+            is_better = current is None or rank(blend.validation) < rank(current.blend.validation)
+            if is_better and self._has_members(connection, blend):
+                history = (
+                    *(current.history if current else ()),
+                    Moment(seconds=seconds, value=blend.validation[metric]),
+                )
+                content = migrations.dumps("result", Standing(blend=blend, history=history)).encode()
+                artifacts.remove(connection, artifacts.of(self.key, "standing"))
+                artifacts.write(connection, self.key, "standing", content)
+            self._tidy(connection, considered)
+
+        self.write(change)
 
     def kept_models(self) -> list[artifacts.Kept]:
         """Best first."""
@@ -129,6 +147,18 @@ class StoredStudy:
             artifacts.write(connection, self.key, kind, content)
 
         self.write(save)
+
+    def _standing_in(self, connection: sql.Connection) -> Standing | None:
+        stored = artifacts.read(connection, artifacts.of(self.key, "standing"))
+        return migrations.loads("result", Standing, stored.decode()) if stored else None
+
+    def _has_members(self, connection: sql.Connection, blend: Blend) -> bool:
+        return {model.number for model in artifacts.kept_models(connection, self.key)} >= set(blend.trials)
+
+    def _tidy(self, connection: sql.Connection, numbers: Collection[int]) -> None:
+        holders = filter(None, [self.result_in(connection), self._standing_in(connection)])
+        in_use = {number for holder in holders for number in holder.blend.trials}
+        artifacts.tidy(connection, self.key, self.study_id, set(numbers) - in_use)
 
     def _if_present(self, connection: sql.Connection, work: Callable[[sql.Connection], T]) -> T:
         if self._get(connection, "study") is None:

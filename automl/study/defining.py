@@ -9,10 +9,11 @@ from automl.networks import cost
 from automl.scoring.metrics import metrics_of
 from automl.scoring.scores import score
 from automl.scoring.tasks import TASKS
-from automl.search import space
+from automl.search import defaults, space
 from automl.search.mirror import sampling_trial
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
+from automl.study.learning import learned_params
 from automl.study.request import Request
 
 
@@ -32,8 +33,11 @@ def define(request: Request, prepared: Prepared) -> Definition:
         metric=metric,
         model=model,
         space=space.resolve_space(settings, data, model, request.has_build),
+        recipes=tuple(defaults.recipes(data, model)),
         custom_build=request.has_build,
     )
+    if settings.learn_from:
+        definition = definition.replace(learned=learned_params(settings.learn_from, request.address, definition))
     if request.has_build:
         _try_custom_build(request, definition)
     else:

@@ -77,6 +77,8 @@ def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None,
     request = Request(name, address, stored, settings, options, run, file.code, data, test_data)
     if not stored:
         _check_has_data(request, study, database)
+        if settings.learn_from:  # before the data is read
+            get_study(database or Database.open(address), settings.learn_from)
     elif request.has_build and not stored.definition.custom_build:
         raise InputError(f"{name!r} was started without build(). Start a new study with --name.")
     return request
@@ -136,7 +138,7 @@ def _starting_point(study: str, database: Database | None) -> _Start:
     if original:
         if original.definition.custom_build:
             raise InputError(f"{study!r} builds its networks in a Python file. Pass its path as --study.")
-        return _Start(original.definition.settings, original.last_run())
+        return _Start(original.definition.settings.replace(learn_from=None), original.last_run())
     if file := ready_made().get(study):
         return _Start(file.options.applied_to(Settings()), LastRun(budget=file.options.budget or Budget()))
     return _Start(Settings(), None)

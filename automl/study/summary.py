@@ -10,10 +10,11 @@ from automl.scoring.intervals import Estimate, is_clearly_better
 from automl.scoring.metrics import METRICS, as_loss, metrics_of
 from automl.search.mirror import ranked
 from automl.spec.definition import Definition
-from automl.spec.result import Baseline, Result, Scores, number
+from automl.spec.result import Baseline, Moment, Result, Scores, number
 from automl.store import artifacts
-from automl.store.records import Effort, Record
+from automl.store.records import Effort, Record, seconds_trained
 from automl.store.study import StoredStudy
+from automl.study.gains import Gains
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,13 +37,23 @@ class Summary:
     front: list[FrozenTrial]  # the Pareto front of score and size, smallest first
     result: Result | None
     baselines: list[Baseline]
+    history: tuple[Moment, ...] = ()  # of the final model
 
     @classmethod
     def of(cls, study: StoredStudy) -> "Summary":
-        result, kept = study.result(), study.kept_models()
+        result, kept, standing = study.result(), study.kept_models(), study.standing()
         trials = study.trials()  # last, so that it has every trial that the others name
         front = [trials[model.number] for model in artifacts.pareto_front(kept)]
-        return cls(study.name, study.definition, trials, front, result, study.baselines() or [])
+        history = standing.history if standing else ()
+        return cls(study.name, study.definition, trials, front, result, study.baselines() or [], history)
+
+    @property
+    def gains(self) -> Gains | None:
+        """None until there has been a model, and training after it."""
+        seconds = seconds_trained(self.trials)
+        if not self.history or round(seconds) <= round(self.history[0].seconds):
+            return None
+        return Gains(self.definition.metric, self.history, seconds)
 
     @property
     def best(self) -> list[FrozenTrial]:
@@ -105,6 +116,7 @@ class Summary:
             "refitted_rows": result.refit.rows if result and result.refit else None,
             "classes": list(self.definition.data.target.classes),
             "model": result and result.blend.model_dump(mode="json") | {"parameters": result.parameters},
+            "history": [moment.model_dump() for moment in self.history],
             "baselines": [baseline.model_dump(exclude={"left_out"}) for baseline in self.baselines],
             "pareto_front": [brief(trial) for trial in self.front],
             "notes": [*self.remarks(), *self.definition.data.notes],

@@ -20,7 +20,9 @@ from automl.networks.contents import entries_of, fed, term_epsilon
 from automl.networks.heads import HEADS
 from automl.networks.runtime import keras, tf
 from automl.spec.recipe import Recipe
+from automl.training import muon
 from automl.training.augment import augment
+from automl.training.penalties import penalties
 
 _BETA_1 = 0.9
 _EPSILON = 1e-7
@@ -66,10 +68,12 @@ class Compiled:
         self.head, self.half = HEADS[data.target.task], half
         self.inputs = resident(dense_of(data.inputs))
         self._bags = bags_of(data.inputs) if len(model.inputs) > 1 else None
-        self._members = data.shape.members
+        self._members, self._rows = data.shape.members, data.rows_per_epoch
         self.answers = self.head.answers(data.answers, data.target)
         self.weights = [variable.value for variable in model.trainable_variables]
         self.decays = [variable.name == "kernel" for variable in model.trainable_variables]
+        kernels = muon.kernels_of(model) if recipe.optimizer == "muon" else []
+        self.by_muon = [any(variable is kernel for kernel in kernels) for variable in model.trainable_variables]
         self.epsilons = [
             max(_EPSILON, term_epsilon(model, each, recipe.batch_size)) for each in model.trainable_variables
         ]
@@ -124,13 +128,15 @@ class Compiled:
             bags = [part[entries[2][index] : entries[2][index + 1]] for part in entries[:2]]
             with tf.GradientTape() as tape:
                 outputs = tf.cast(fed(self.model, [x, *bags], training=True), tf.float32)
-                loss = self.head.loss(tf.gather(self.answers, batch), outputs, self.target, self.recipe)
-                loss += sum(self.model.losses)
+                scored = tf.gather(self.answers, batch), outputs, self.target, self.recipe
+                loss = sum(
+                    [*self.model.losses, *penalties(self.model, self.recipe, self._rows)], self.head.loss(*scored)
+                )
             self._update(tape.gradient(loss, self.weights), rates[index], first_step + index + 1)
             if self.spares:
                 done = first_step + index + 1
                 tf.cond(done % self._average_every == 0, lambda: self._average(done), lambda: None)
-            return index + 1, total + loss * tf.cast(tf.shape(batch)[0], tf.float32)
+            return index + 1, total + self.head.shown(*scored) * tf.cast(tf.shape(batch)[0], tf.float32)
 
         self._swap()
         with _half_precision(self.model) if self.half else contextlib.nullcontext():
@@ -151,7 +157,7 @@ class Compiled:
             average.assign_add(pull * (weight - average), read_value=False)
 
     def _update(self, gradients: list[Any], rate: Any, step: Any) -> None:
-        """Keras's AdamW, as one fused operation for each weight. Only kernels decay."""
+        """Keras's AdamW, as one fused operation for each weight that Muon does not move. Only kernels decay."""
         step = tf.cast(step, tf.float32)
         powers = tf.pow(_BETA_1, step), tf.pow(self.recipe.beta_2, step)
         for index, (weight, gradient) in enumerate(zip(self.weights, gradients, strict=True)):
@@ -161,6 +167,9 @@ class Compiled:
             with tf.control_dependencies([gradient]):
                 if self.recipe.weight_decay and self.decays[index]:
                     weight.assign(weight * (1 - rate * self.recipe.weight_decay), read_value=False)
+                if self.by_muon[index]:
+                    muon.move(weight, self.first_moments[index], gradient, rate, has_fast_bfloat16())
+                    continue
                 tf.raw_ops.ResourceApplyAdam(
                     var=weight.handle,
                     m=self.first_moments[index].handle,

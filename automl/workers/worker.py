@@ -9,10 +9,12 @@ import psutil
 from optuna.trial import FrozenTrial, TrialState
 
 from automl.errors import AutoMLError, InputError, NewerFormat, some
+from automl.final.standing import update_standing
 from automl.networks.runtime import keras, tf
 from automl.search import space
 from automl.search.job import Job
 from automl.search.planner import Planner
+from automl.search.sources import Wish
 from automl.search.trial import run_trial
 from automl.spec.space import family
 from automl.store.leases import Lease, LeaseLost, claim, count_held
@@ -39,9 +41,8 @@ def use_threads(count: int) -> None:
 def work(job: Job, study: StoredStudy, told_to_stop: Callable[[], bool], max_growth: float = math.inf) -> bool:
     """False when it leaves work undone because its memory has grown by `max_growth` bytes since its first trial."""
     planner, least = Planner(study.definition, job), math.inf
-    for trial in own_trials(study.trials()[job.earlier_trials :])[
-        -10:
-    ]:  # what a predecessor learned about this run's speed
+    of_this_run = own_trials(study.trials()[job.earlier_trials :])
+    for trial in of_this_run[-10:]:  # what a predecessor learned about the speed
         if effort := Record.of(trial).effort:
             planner.pace.measured(trial.params, effort.epochs_trained, effort.seconds)
     with Presence(study) as presence:
@@ -52,6 +53,8 @@ def work(job: Job, study: StoredStudy, told_to_stop: Callable[[], bool], max_gro
             if isinstance(lease, Lease):
                 with contextlib.suppress(LeaseLost):  # taken for dead: another worker has the trial now
                     _attempt(job, lease, planner, told_to_stop)
+                if study.trials()[lease.trial.number].state == TrialState.COMPLETE and job.seconds_left() > 0:
+                    update_standing(study, job.data)
                 keras.utils.clear_session()
                 memory = psutil.Process().memory_info().rss
                 least = min(least, memory)
@@ -98,7 +101,7 @@ def _fill_in(lease: Lease, planner: Planner) -> dict[str, object]:
     origin = Origin(Source.ENQUEUED, lease.trial.number)
     wanted = {**lease.trial.params, **enqueued_params(lease.trial)}
     space.check_point(planner.definition, wanted)
-    proposal = planner.complete(lease.study.trials(), space.for_each_layer(wanted), origin)
+    proposal = planner.grant(Wish(origin, space.for_each_layer(wanted)), lease.study.trials())
     if proposal is None:
         raise InputError("The queued network is larger than --max-parameters allows.")
     unknown = [name for name in wanted if name not in proposal.params and family(name) not in planner.definition.space]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from automl.final.blend import choose_blend
+from automl.spec.encoding import Target
 from tests.support import target_of
 
 
@@ -17,3 +18,21 @@ def test_the_blend_joins_trials_calibrates_them_and_keeps_to_a_size():
     assert len(blend.members) == 3
     assert sum(member.weight for member in blend.members) == pytest.approx(1 / 3, abs=0.05)
     assert len(choose_blend(*arguments, fits=lambda trials: len(trials) <= 2).members) == 2
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae"])
+def test_numbers_are_weighed_by_their_precision_and_a_useless_trial_is_left_out(metric):
+    random, target = np.random.default_rng(0), Target(name="y", task="regression", mean=50, spread=10)
+    truth = random.normal(size=(5000, 1))
+    outputs = {trial: truth + spread * random.normal(size=(5000, 1)) for trial, spread in enumerate((1, 2, 30))}
+    blend = choose_blend(outputs, 50 + 10 * truth[:, 0], target, metric)
+    assert (blend.trials, sum(blend.weights)) == ((0, 1), pytest.approx(1))
+    assert blend.weights == pytest.approx((0.8, 0.2), abs=0.02)
+
+
+@pytest.mark.parametrize("scale", [-1.0, 0.0, 1e3])
+def test_trials_that_are_alike_and_all_wrong_blank_or_sure_still_give_a_model(scale):
+    answers = np.arange(60) % 3
+    blend = choose_blend(dict.fromkeys(range(3), np.float32(scale * np.eye(3)[answers])), answers, target_of(3), "f1")
+    assert min(blend.weights) > 0
+    assert np.isfinite(blend.validation["log_loss"])

@@ -37,11 +37,15 @@ def complete(presence, loss, parameters=100):
     lease.finish(TrialState.COMPLETE, loss, Record(), Model(loss, parameters, b"model", b"validation"))
 
 
+def blend_of(trial, log_loss):
+    return Blend(members=(Member(trial=trial, weight=1),), validation={"log_loss": log_loss})
+
+
 def result_of(trial, complete_trials):
     scores = Scores(rows=1, metrics={}, interval=None, baseline=None)
     return Result(
         complete_trials=complete_trials,
-        blend=Blend(members=(Member(trial=trial, weight=1),)),
+        blend=blend_of(trial, 1.0),
         parameters=1,
         test=scores,
     )

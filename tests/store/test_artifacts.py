@@ -8,7 +8,7 @@ import pytest
 
 from automl.store import artifacts, schema
 from automl.store.presence import Presence
-from tests.store.studies import complete, create, result_of
+from tests.store.studies import blend_of, complete, create, result_of
 from tests.support import rows_of
 
 
@@ -24,16 +24,28 @@ def test_the_artifact_interface_stores_uploads_and_serves_no_data(storage):
             store.open_reader(name)
 
 
-def test_only_candidates_the_pareto_front_and_the_results_members_are_kept(storage):
+def test_a_model_is_kept_for_its_score_its_size_or_its_place_in_a_blend(storage):
     presence = Presence(study := create(storage))
-    for loss, parameters in ((9.0, 5), (8.0, 100), (8.5, 100)):
+    for loss, parameters in ((9.0, 5), (8.0, 100), (8.5, 100), (8.6, 100), (8.7, 100)):
         complete(presence, loss, parameters)
-    assert study.save_result(result_of(1, 3))
+    assert study.save_result(result_of(1, 5))
     for index in range(artifacts.CANDIDATES):
         complete(presence, 1 + index / 100)
-    assert {model.number for model in study.kept_models()} == {0, 1, *range(3, 3 + artifacts.CANDIDATES)}
+    best = range(5, 5 + artifacts.CANDIDATES)
+    study.offer(blend_of(3, 0.5), 1.0, considered=[0, 1, 2, 3, *best])  # another worker has yet to weigh trial 4
+    assert {model.number for model in study.kept_models()} == {0, 1, 3, 4, *best}
     assert not study.optuna_study().trials[2].system_attrs
-    assert not study.save_result(result_of(2, 20))
+    assert not study.save_result(result_of(2, 40))
+
+
+def test_only_a_better_blend_of_kept_models_replaces_the_standing_one(storage):
+    presence = Presence(study := create(storage))
+    complete(presence, 2.0)
+    complete(presence, 1.0)
+    for seconds, blend in enumerate((blend_of(0, 0.5), blend_of(1, 0.6), blend_of(7, 0.1), blend_of(1, 0.4))):
+        study.offer(blend, seconds, [0, 1])
+    assert study.standing().blend == blend_of(1, 0.4)
+    assert [(moment.seconds, moment.value) for moment in study.standing().history] == [(0, 0.5), (3, 0.4)]
 
 
 def test_an_older_result_never_replaces_a_newer_one(storage):

@@ -71,6 +71,11 @@ def test_dropout_is_off_in_validation_and_the_graph_is_traced_once():
         (noise_images(rows=200), {"shift": 1}, True),
         (TABLE, {"embedding": "periodic", "input_dropout": 0.2, "integer_categories": True}, False),
         (TABLE, {"embedding": "piecewise", "averaging": 0.3}, False),
+        (
+            TABLE,
+            {"optimizer": "muon", "connection": "residual", "noise": 0.1, "sparsity": 0.1, "averaging": 0.3},
+            False,
+        ),
     ],
 )
 def test_training_resumed_from_checkpoints_ends_on_the_same_weights(data, changes, half):

@@ -34,8 +34,8 @@ def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
         raise InputError(f"--positive names a class, but {name!r} is a number. Remove it, or pass --task.")
     if values.min() == values.max():
         raise InputError(f"The target {name!r} is {values[0]:g} in every training row. Choose another --target.")
-    mean, spread, never_negative = float(values.mean()), float(values.std()), bool(values.min() >= 0)
-    return answers.target.replace(mean=mean, spread=spread, never_negative=never_negative), []
+    signs = {"never_negative": bool(values.min() >= 0), "always_positive": bool(values.min() > 0)}
+    return answers.target.replace(mean=float(values.mean()), spread=float(values.std()), **signs), []
 
 
 def encode(target: Target, answers: Answers) -> np.ndarray:

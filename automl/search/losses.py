@@ -1,0 +1,66 @@
+"""The losses and links that suit a target that is a number. Validation chooses among them."""
+
+import itertools
+from collections.abc import Iterator
+
+from automl.errors import InputError
+from automl.spec.definition import DataDefinition
+from automl.spec.encoding import Target
+from automl.spec.recipe import LINKED_LOSSES, Params
+from automl.spec.settings import Settings
+from automl.spec.space import Space
+
+
+def space(data: DataDefinition, settings: Settings, custom_build: bool) -> Space:
+    """All but `absolute` and `huber` train for the mean. The second is near it, unless the target is skewed."""
+    target = data.target
+    if target.classes or data.shape.kind != "rows":
+        return {} if target.classes else {"loss": ("absolute" if settings.metric == "mae" else "squared",)}
+    links: tuple[str, ...] = ("identity", "log")
+    losses: tuple[str, ...] = ("squared", "huber", "poisson")
+    if custom_build or settings.is_plain:
+        links, losses = ("identity",), ("squared",)
+    elif not target.never_negative:
+        links, losses = ("identity",), ("squared", "huber")
+    elif _is_skewed(target):
+        losses = (*_of_skewed(target), "squared")
+        links = ("log",) if target.always_positive else ("log", "identity")  # that could predict 0
+    chosen: Space = {"loss": ("absolute",) if settings.metric == "mae" else losses}
+    return chosen if custom_build else chosen | {"link": links}
+
+
+def for_recipes(target: Target) -> Iterator[Params]:
+    """What each recipe in turn trains for, where the space allows it."""
+    if target.classes:
+        return itertools.repeat({})
+    if _is_skewed(target):
+        return itertools.cycle({"loss": loss, "link": "log"} for loss in _of_skewed(target))
+    return itertools.cycle(
+        [
+            {"loss": "squared"},
+            {"loss": "huber"},
+            {"loss": "poisson"},
+            {"loss": "huber", "link": "log"},
+            {"loss": "huber"},
+        ]
+    )
+
+
+def check(space: Space, target: Target) -> None:
+    needs_log = [each for each in space.get("loss", ()) if each not in LINKED_LOSSES]
+    if needs_log and "link" not in space:
+        raise InputError(f"The loss {needs_log[0]!r} is only for our own networks on tables. Remove it from the space.")
+    if (needs_log or "log" in space.get("link", ())) and not target.never_negative:
+        raise InputError(
+            f"The target {target.name!r} has negative values, which a log link cannot predict. "
+            "Leave loss and link out of the space."
+        )
+
+
+def _is_skewed(target: Target) -> bool:
+    return target.never_negative and target.spread > target.mean
+
+
+def _of_skewed(target: Target) -> tuple[str, ...]:
+    """Gamma's loss has no least value at an answer of 0."""
+    return ("gamma", "tweedie", "poisson") if target.always_positive else ("tweedie", "poisson")

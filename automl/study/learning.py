@@ -1,0 +1,45 @@
+"""`--learn-from`: the parameters of an earlier study's best trials, and never their weights."""
+
+from automl.errors import InputError
+from automl.search.mirror import ranked
+from automl.spec.definition import Definition
+from automl.spec.recipe import Params
+from automl.store.address import Address
+from automl.store.catalogue import get_study
+from automl.store.database import Database
+
+_LEAST_TRIALS = 4
+
+
+def learned_params(name: str, address: Address, learner: Definition) -> tuple[Params, ...]:
+    """The members of its final model, the weightiest first, since they help one another. Then its best trials."""
+    database = Database.open(address)
+    try:
+        teacher = get_study(database, name)
+        trials, standing, result = teacher.trials(), teacher.standing(), teacher.result()
+    finally:
+        database.close()
+    _check_alike(name, teacher.definition, learner)
+    best = [trial.number for trial in ranked(trials, teacher.definition.metric)]
+    if not best:
+        raise InputError(f"No trial of {name!r} has completed, so it has nothing to teach. Leave out --learn-from.")
+    latest = standing or result
+    members = sorted(latest.blend.members, key=lambda member: -member.weight) if latest else []
+    numbers = list(dict.fromkeys([*(member.trial for member in members), *best]))
+    return tuple(trials[number].params for number in numbers[: max(len(members), _LEAST_TRIALS)])
+
+
+def _check_alike(name: str, teacher: Definition, learner: Definition) -> None:
+    if learner.settings.sampler == "grid":
+        raise InputError("A grid visits only its cells. Leave out --learn-from.")
+    if teacher.custom_build or learner.custom_build:
+        raise InputError("The parameters of a custom build() mean nothing to another study. Leave out --learn-from.")
+    if _networks(teacher) != _networks(learner):
+        raise InputError(
+            f"{name!r} has {_networks(teacher)}, and this study {_networks(learner)}. "
+            "Name a study of the same kind in --learn-from."
+        )
+
+
+def _networks(definition: Definition) -> str:
+    return f"{definition.model} networks on {definition.data.traits.noun}"

@@ -1,0 +1,76 @@
+"""The blend that workers keep up to date, and what it says of the time."""
+
+import datetime
+
+import numpy as np
+import optuna
+import pytest
+from optuna.trial import TrialState
+
+from automl.final.standing import best_blend, update_standing
+from automl.report import facts
+from automl.scoring.scores import score
+from automl.scoring.tasks import predictions_of
+from automl.spec.result import Moment
+from automl.store import artifacts
+from automl.store.leases import Model, claim
+from automl.store.presence import Presence
+from automl.store.records import Effort, Record, seconds_trained
+from automl.study.gains import Gains
+from tests.store.studies import create, proposal
+from tests.support import customers, prepared
+
+DATA = prepared(customers(), target="churn").dataset
+TRUTH = np.eye(2)[DATA.validation_answers]
+
+
+def noise(seed):
+    return np.random.default_rng(seed).normal(size=TRUTH.shape)
+
+
+def add(presence, outputs):
+    trials = presence.study.trials()
+    loss = score("log_loss", DATA.validation_answers, predictions_of(outputs, DATA.target), DATA.target)
+    model = Model(loss, 100, b"model", artifacts.Validation(outputs.astype(np.float32), {}).to_bytes())
+    claim(presence, None, proposal(len(trials)), len(trials)).finish(TrialState.COMPLETE, loss, Record(), model)
+    update_standing(presence.study, DATA)
+
+
+def test_a_weak_trial_is_kept_for_what_it_adds_and_the_blend_never_gets_worse(tmp_path):
+    presence = Presence(study := create(f"sqlite:///{tmp_path}/s.db"))
+    losses = []
+    for seed in range(artifacts.CANDIDATES + 2):  # all alike
+        add(presence, TRUTH + 0.8 * noise(0) + 0.02 * noise(seed + 10))
+        losses.append(study.standing().blend.validation["log_loss"])
+    add(presence, TRUTH + 1.3 * noise(1))
+    assert losses == sorted(losses, reverse=True)
+    assert study.kept_models()[-1].number == len(losses)
+    blend = best_blend(study, DATA, lambda trials: True)
+    assert len(losses) in blend.trials
+    assert blend.validation["log_loss"] < 0.9 * losses[-1]
+    assert best_blend(study, DATA, lambda trials: len(trials) == 1).trials == (study.kept_models()[0].number,)
+
+
+def test_time_counts_once_where_workers_overlap_and_not_between_runs():
+    def trial(end, seconds):
+        made = optuna.trial.create_trial(value=1, user_attrs=Record(effort=Effort(seconds, 1, 1)).user_attrs())
+        made.datetime_complete = datetime.datetime(2026, 1, 1) + datetime.timedelta(seconds=end)
+        return made
+
+    assert seconds_trained([trial(10, 10), trial(4, 2), trial(12, 5), trial(5000, 3)]) == pytest.approx(15)
+
+
+@pytest.mark.parametrize(
+    ("metric", "values", "has_stalled"),
+    [("rmse", (9, 8, 7), False), ("rmse", (9, 8, 7.999), True), ("accuracy", (0.9, 0.999, 0.9991), False)],
+)
+def test_the_summary_says_when_the_last_half_gained_nothing(metric, values, has_stalled):
+    history = tuple(Moment(seconds=seconds, value=value) for seconds, value in zip((20, 30, 70), values, strict=True))
+    gains = Gains(metric, history, 100)
+    assert [(step.seconds, step.value) for step in gains.steps()] == [
+        (20, values[0]),
+        (25, values[0]),
+        (50, values[1]),
+        (100, values[2]),
+    ]
+    assert ("next to nothing" in facts.gains_sentence(gains)) == has_stalled
