@@ -15,6 +15,7 @@ from automl.networks import files
 from automl.networks.cost import cost
 from automl.networks.runtime import keras
 from automl.predictor.predictor import Predictor
+from automl.search import losses
 from automl.search.trial import start_training
 from automl.search.user_code import UserCode
 from automl.spec.definition import Definition
@@ -89,9 +90,11 @@ def stored_refits(study: StoredStudy, refit: Refit) -> dict[int, bytes]:
 
 def _model(definition: Definition, trial: FrozenTrial, data: Dataset, code: UserCode | None) -> keras.Model:
     """On other rows a trial can diverge that did not before, and then tries again with a lower rate."""
-    effort = Record.of(trial).effort
+    effort, params = Record.of(trial).effort, trial.params
+    if data.target != definition.data.target and not definition.custom_build:
+        params = losses.possible(params, data.target)
     for share in (1, 1 / 3, 1 / 10):
-        training = start_training(definition, data, trial.params, trial.number, code)
+        training = start_training(definition, data, params, trial.number, code)
         training.recipe = replace(training.recipe, learning_rate=share * training.recipe.learning_rate)
         with contextlib.suppress(Diverged):
             if len(data.validation_answers):

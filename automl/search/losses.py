@@ -10,6 +10,8 @@ from automl.spec.recipe import LINKED_LOSSES, Params
 from automl.spec.settings import Settings
 from automl.spec.space import Space
 
+_FAR_FROM_ZERO = 10  # spreads, as years are. The log is then a straight line, and only trains worse
+
 
 def space(data: DataDefinition, settings: Settings, custom_build: bool) -> Space:
     """All but `absolute` and `huber` train for the mean. The second is near it, unless the target is skewed."""
@@ -20,11 +22,13 @@ def space(data: DataDefinition, settings: Settings, custom_build: bool) -> Space
     losses: tuple[str, ...] = ("squared", "huber", "poisson")
     if custom_build or settings.is_plain:
         links, losses = ("identity",), ("squared",)
-    elif not target.never_negative:
+    elif not target.never_negative or target.mean > _FAR_FROM_ZERO * target.spread:
         links, losses = ("identity",), ("squared", "huber")
     elif _is_skewed(target):
         losses = (*_of_skewed(target), "squared")
         links = ("log",) if target.always_positive else ("log", "identity")  # that could predict 0
+    if "link" in settings.space:
+        losses = tuple(loss for loss in losses if loss in LINKED_LOSSES)
     chosen: Space = {"loss": ("absolute",) if settings.metric == "mae" else losses}
     return chosen if custom_build else chosen | {"link": links}
 
@@ -44,6 +48,15 @@ def for_recipes(target: Target) -> Iterator[Params]:
             {"loss": "huber"},
         ]
     )
+
+
+def possible(params: Params, target: Target) -> Params:
+    """A trial's parameters for other rows, whose answers may reach 0 or go below it."""
+    if "loss" not in params or target.always_positive:
+        return params
+    if target.never_negative:
+        return params | {"loss": "tweedie"} if params["loss"] == "gamma" else params
+    return params | {"loss": params["loss"] if params["loss"] in LINKED_LOSSES else "squared", "link": "identity"}
 
 
 def check(space: Space, target: Target) -> None:

@@ -14,7 +14,7 @@ from automl.spec.space import Range, Space, dimension_of, family, nearest
 
 _KEPT_SHARE = 0.7
 _REACH = 2  # the largest factor between a new value and the leader's
-_WITHIN_REACH = ("depth", "width", "filters", "batch_size", "learning_rate", "epochs")
+_WITHIN_REACH = ("width", "filters", "batch_size", "learning_rate", "epochs")
 
 
 def choose_leader(leaders: Sequence[FrozenTrial], random: np.random.Generator) -> Params:

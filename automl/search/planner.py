@@ -59,8 +59,9 @@ class Planner:
         at_random = definition.settings.sampler != "tpe" or wish.attempt >= _TPE_ATTEMPTS
         made, size = None, 0
         if code and definition.custom_build:
-            # Our values stay out of it: the user's `batch_size` may have other choices than ours.
-            own = {name: value for name, value in wish.fixed.items() if name not in definition.space}
+            # Our values stay out of it, unless it chose them before: its `batch_size` may have other choices than ours.
+            is_rerun = wish.origin.source is Source.LONGER
+            own = {name: value for name, value in wish.fixed.items() if is_rerun or name not in definition.space}
             made = mirror.sampling_trial(definition, trials, wish.attempt, own, at_random)
             try:
                 size = code.model(made, self.job.data.shape).count_params()

@@ -11,7 +11,7 @@ from automl.search import defaults, neighbours, space
 from automl.search.job import Job
 from automl.search.pace import Length, Pace
 from automl.spec.definition import Definition
-from automl.spec.recipe import Params
+from automl.spec.recipe import REPEATED, Params
 from automl.spec.space import family, nearest
 from automl.store.records import SAMPLED, Origin, Record, Source
 
@@ -55,7 +55,9 @@ def queued(now: Situation) -> Iterator[Wish]:
     first = defaults.first_network(defaults.recipes_of(now.definition))
     for number, entry in enumerate(now.definition.settings.queue, 1):
         rest = {name: value for name, value in first.items() if family(name) not in entry}
-        yield Wish(Origin(Source.QUEUED, number), space.fitted(now.definition, rest | entry))
+        yield Wish(
+            Origin(Source.QUEUED, number), space.fitted(now.definition, rest | space.implied(entry, rest) | entry)
+        )
 
 
 def cells(now: Situation) -> Iterator[Wish]:
@@ -64,8 +66,14 @@ def cells(now: Situation) -> Iterator[Wish]:
 
 
 def learned(now: Situation) -> Iterator[Wish]:
-    """The best trials of the study that `--learn-from` named."""
-    return _listed(now, Source.LEARNED, now.definition.learned)
+    """The best trials of the study that `--learn-from` named. A layer that one lacks is like its first."""
+    first = defaults.first_network(defaults.recipes_of(now.definition))
+    usual = {family(name): value for name, value in first.items() if family(name) in REPEATED}
+    points = [
+        {name: point.get(f"{name}_0", value) for name, value in usual.items()} | point
+        for point in now.definition.learned
+    ]
+    return _listed(now, Source.LEARNED, points)
 
 
 def longer(now: Situation) -> Iterator[Wish]:
@@ -107,7 +115,8 @@ def anywhere(now: Situation) -> Iterator[Wish]:
     """For when all near a leader has been tried, or is too slow. In a space of slow networks, one gets more time."""
     if now.leaders and now.share_left < _SAMPLE.share:
         return
-    for length in (_SAMPLE, Length(share=1, least=0, may_overrun=not now.job.seconds)):
+    last = Length(share=1, least=0, may_overrun=not now.job.seconds)
+    for length in (_SAMPLE, _RECIPE._replace(least=0), last):
         yield from (Wish(SAMPLED, {}, length, attempt=attempt) for attempt in _WIDE_ATTEMPTS)
 
 

@@ -108,6 +108,12 @@ def fitted(definition: Definition, wanted: Mapping[str, Any]) -> Params:
     return params
 
 
+def implied(wanted: Mapping[str, Any], others: Mapping[str, Any]) -> Params:
+    """The values without which the wanted ones would have no effect, such as a periodic embedding for a `frequency`."""
+    needs = [_NEEDS[name] for name in wanted if name in _NEEDS]
+    return {name: values[0] for name, values in needs if others.get(name) not in values}
+
+
 def check_point(definition: Definition, wanted: Mapping[str, Any]) -> None:
     """Refuse values that are not in the space. A custom `build` has parameters of its own."""
     for name, value in wanted.items():

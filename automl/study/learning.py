@@ -16,14 +16,14 @@ def learned_params(name: str, address: Address, learner: Definition) -> tuple[Pa
     database = Database.open(address)
     try:
         teacher = get_study(database, name)
-        trials, standing, result = teacher.trials(), teacher.standing(), teacher.result()
+        latest = teacher.standing() or teacher.result()
+        trials = teacher.trials()  # last, so that it has every member while the study runs
     finally:
         database.close()
     _check_alike(name, teacher.definition, learner)
     best = [trial.number for trial in ranked(trials, teacher.definition.metric)]
     if not best:
         raise InputError(f"No trial of {name!r} has completed, so it has nothing to teach. Leave out --learn-from.")
-    latest = standing or result
     members = sorted(latest.blend.members, key=lambda member: -member.weight) if latest else []
     numbers = list(dict.fromkeys([*(member.trial for member in members), *best]))
     return tuple(trials[number].params for number in numbers[: max(len(members), _LEAST_TRIALS)])

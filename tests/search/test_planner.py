@@ -107,3 +107,21 @@ def test_a_study_of_text_keeps_to_a_space_or_a_grid_that_asks_for_hidden_layers(
     assert all(space.fitted(deep, recipe)["width_0"] > 16 for recipe in defaults.recipes(deep.data, deep.model))
     grid = defined("s", table, sampler="grid", space={"width": [8, 16]}, tie=["width"], **options)
     assert [cell["width_0"] for cell in space.grid_cells(grid)] == [8, 16]
+
+
+def table_planner(learned=(), **options):
+    request = resolve("s", Options(target="churn", **options), customers())
+    data = load_data(request)
+    job = Job(request.address, "s", Timing(), data.dataset, None, None, None, 0)
+    return Planner(define(request, data).replace(learned=learned), job)
+
+
+@pytest.mark.parametrize(("taught", "width"), [({"depth": 3, "width_0": 40}, 40), ({"depth": 0}, 128)])
+def test_a_learned_trial_gets_the_layers_that_its_teacher_tied_or_lacked(taught, width):
+    planner = table_planner((taught,), space={"depth": 3})
+    assert planner.definition.recipe(planner.propose([]).params).width == (width,) * 3
+
+
+def test_a_queued_value_brings_what_it_needs_to_have_an_effect():
+    params = table_planner(queue=[{"frequency": 2.0, "penalty": 5.0}]).propose([]).params
+    assert params.items() >= {"embedding": "periodic", "frequency": 2.0, "depth": 0, "penalty": 5.0}.items()
