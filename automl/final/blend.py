@@ -48,8 +48,6 @@ def choose_blend(
         return weighted({trial: scale * weight for trial, weight in weights.items()}, outputs, answers, target, metric)
 
     ensemble, single = calibrated(shares), calibrated({leader: 1.0})
-    if len(shares) == 1:
-        return single
     # The leader was picked by this very score, which flatters it, so it must win by more than noise.
     found = estimate(metric, answers, predictions_of(outputs[leader], target), target, single.threshold)
     low, high = interval(metric, found, answers, target) or (-np.inf, np.inf)

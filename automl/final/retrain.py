@@ -15,7 +15,7 @@ from automl.networks import files
 from automl.networks.cost import cost
 from automl.networks.runtime import keras
 from automl.predictor.predictor import Predictor
-from automl.search import losses
+from automl.search.defaults import losses
 from automl.search.trial import start_training
 from automl.search.user_code import UserCode
 from automl.spec.definition import Definition

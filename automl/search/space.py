@@ -7,7 +7,8 @@ from typing import Any
 import optuna
 
 from automl.errors import InputError, did_you_mean, some
-from automl.search import defaults, losses
+from automl.search import defaults
+from automl.search.defaults import losses
 from automl.spec.choices import ModelKind
 from automl.spec.definition import DataDefinition, Definition
 from automl.spec.recipe import LINKED_LOSSES, PER_COLUMN, REPEATED, Params, Recipe

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from automl.errors import InputError
-from automl.search import defaults, losses, space
+from automl.search import defaults, space
+from automl.search.defaults import losses
 from automl.spec.encoding import Target
 from automl.spec.recipe import Recipe
 from tests.support import defined

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from automl.search import contents, losses, tables
+from automl.search.defaults import contents, losses, tables
 from automl.spec.choices import InputName, ModelKind
 from automl.spec.definition import DataDefinition, Definition
 from automl.spec.recipe import Params, Recipes

@@ -16,11 +16,12 @@ _FAR_FROM_ZERO = 10  # spreads, as years are. The log is then a straight line, a
 def space(data: DataDefinition, settings: Settings, custom_build: bool) -> Space:
     """All but `absolute` and `huber` train for the mean. The second is near it, unless the target is skewed."""
     target = data.target
-    if target.classes or data.shape.kind != "rows":
-        return {} if target.classes else {"loss": ("absolute" if settings.metric == "mae" else "squared",)}
+    if target.classes:
+        return {}
+    can_have_link = data.shape.kind == "rows" and not custom_build
     links: tuple[str, ...] = ("identity", "log")
     losses: tuple[str, ...] = ("squared", "huber", "poisson")
-    if custom_build or settings.is_plain:
+    if not can_have_link or settings.is_plain:
         links, losses = ("identity",), ("squared",)
     elif not target.never_negative or target.mean > _FAR_FROM_ZERO * target.spread:
         links, losses = ("identity",), ("squared", "huber")
@@ -30,7 +31,7 @@ def space(data: DataDefinition, settings: Settings, custom_build: bool) -> Space
     if "link" in settings.space:
         losses = tuple(loss for loss in losses if loss in LINKED_LOSSES)
     chosen: Space = {"loss": ("absolute",) if settings.metric == "mae" else losses}
-    return chosen if custom_build else chosen | {"link": links}
+    return chosen | {"link": links} if can_have_link else chosen
 
 
 def for_recipes(target: Target) -> Iterator[Params]:
