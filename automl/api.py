@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from automl.errors import InputError
-from automl.study.options import Options, parse_options
+from automl.study.asking.options import Options, parse_options
 
 if TYPE_CHECKING:
     import keras
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from automl.spec.definition import Definition
     from automl.store.artifacts import ArtifactStore
     from automl.store.study import StoredStudy
-    from automl.study.request import Request
+    from automl.study.asking.request import Request
 
 PathLike = str | os.PathLike[str]
 
@@ -56,7 +56,7 @@ def optimize(study: PathLike | None = None, data: Any = None, **options: Any) ->
 
 def open_study(study: PathLike, storage: str | None = None) -> Run:
     """A stored study, without training anything."""
-    from automl.study.request import stored_study
+    from automl.study.asking.request import stored_study
 
     return Run(stored_study(os.fspath(study), storage), study)
 
@@ -162,7 +162,7 @@ class Run:
         return write_report(self._request(data), self._stored, Path(output).expanduser(), data is not None)
 
     def _request(self, data: Any) -> Request:
-        from automl.study.request import for_stored
+        from automl.study.asking.request import for_stored
 
         if isinstance(data, str | os.PathLike):
             return for_stored(self._stored, self._source, Options(data=os.fspath(data)))
@@ -196,7 +196,7 @@ class _Logging:
 
 
 def _request(study: PathLike, data: Any, options: dict[str, Any], stored: bool = True) -> Request:
-    from automl.study.request import resolve
+    from automl.study.asking.request import resolve
 
     test_data = options.pop("test_data", None)
     if isinstance(data, str | os.PathLike):

@@ -37,10 +37,10 @@ from automl.spec.notes import in_full
 from automl.spec.recipe import Shape
 from automl.spec.settings import Settings
 from automl.store import schema
+from automl.study.asking.options import Options
+from automl.study.asking.request import resolve, stored_study
 from automl.study.defining import define
 from automl.study.loading import load_data
-from automl.study.options import Options
-from automl.study.request import resolve, stored_study
 
 ROOT = Path(__file__).parent.parent
 AUTOML = [sys.executable, "-P", "-m", "automl"]

@@ -12,7 +12,7 @@ from automl.report import facts
 from automl.spec.definition import Definition
 from automl.spec.result import number
 from automl.store.records import Record
-from automl.study.request import Request
+from automl.study.asking.request import Request
 from automl.study.summary import Summary
 
 _COLUMNS_SHOWN = 80

@@ -119,7 +119,7 @@ def _predictor(
         predictor = load_export(model or Path())
     else:
         from automl.store.catalogue import data_paths
-        from automl.study.request import stored_study
+        from automl.study.asking.request import stored_study
 
         stored = stored_study(study, storage)
         check_spares(output, *data_paths(stored.database))

@@ -78,8 +78,8 @@ def _optimize(study: str, flags: dict[str, Any]) -> None:
         from automl.cli import describe
         from automl.cli.progress import Progress
         from automl.study import run
-        from automl.study.options import parse_options
-        from automl.study.request import resolve
+        from automl.study.asking.options import parse_options
+        from automl.study.asking.request import resolve
         from automl.study.summary import Summary
 
         request = resolve(study, parse_options(flags, "automl optimize"))

@@ -15,7 +15,7 @@ from automl.search.mirror import ranked
 from automl.spec.definition import Definition
 from automl.spec.result import number
 from automl.store.records import Effort, Record, own_trials
-from automl.study.request import Request
+from automl.study.asking.request import Request
 from automl.study.summary import STATES
 
 _FILLING = {"images": "Decoding the images", "encoder": "Fetching an encoder", "vectors": "Running the encoder"}

@@ -18,7 +18,7 @@ def list_studies(storage: Storage = None) -> None:
     from automl.store import catalogue
     from automl.store.address import parse_address
     from automl.store.database import Database
-    from automl.study.study_files import ready_made
+    from automl.study.asking.study_files import ready_made
     from automl.study.summary import STATES
 
     address = parse_address(storage)
@@ -35,7 +35,7 @@ def list_studies(storage: Storage = None) -> None:
 def show(study: Study, storage: Storage = None, as_json: Json = False) -> None:
     """Show the best trials, the chosen model and its test scores."""
     from automl.cli import describe
-    from automl.study.request import stored_study
+    from automl.study.asking.request import stored_study
     from automl.study.summary import Summary
 
     summary = Summary.of(stored_study(study, storage))
@@ -45,7 +45,7 @@ def show(study: Study, storage: Storage = None, as_json: Json = False) -> None:
 def trials(study: Study, storage: Storage = None, output: CsvOutput = None) -> None:
     """Write one CSV row for each trial."""
     from automl.store.catalogue import data_paths
-    from automl.study.request import stored_study
+    from automl.study.asking.request import stored_study
     from automl.study.summary import Summary
 
     stored = stored_study(study, storage)
@@ -78,7 +78,7 @@ def copy(
     from automl.store import catalogue
     from automl.store.address import parse_address
     from automl.store.database import Database
-    from automl.study.request import checked_name, stored_study
+    from automl.study.asking.request import checked_name, stored_study
 
     stored, address = stored_study(study, storage), parse_address(to or "?")
     name = checked_name(name or stored.name)
@@ -91,7 +91,7 @@ def delete(
 ) -> None:
     """Remove a study whole, with its models."""
     from automl.store import catalogue
-    from automl.study.request import stored_study
+    from automl.study.asking.request import stored_study
 
     stored = stored_study(study, storage)
     if not yes:

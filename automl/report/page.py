@@ -14,8 +14,8 @@ from automl.scoring.metrics import METRICS
 from automl.spec.result import number
 from automl.store.catalogue import data_paths
 from automl.store.study import StoredStudy
+from automl.study.asking.request import Request
 from automl.study.loading import load_with_originals
-from automl.study.request import Request
 from automl.study.summary import Summary
 from automl.writing import check_spares, whole_file
 

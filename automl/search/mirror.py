@@ -3,6 +3,7 @@
 A suggestion then costs no database round trip, and reaches the database whole or not at all.
 """
 
+import copy
 import logging
 import warnings
 from collections.abc import Callable, Container, Sequence
@@ -13,6 +14,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from automl.scoring.metrics import METRICS, as_loss
+from automl.search.leaders import Leader, ranked
 from automl.search.pruners import PRUNERS
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
@@ -20,6 +22,7 @@ from automl.store.records import own_trials
 
 _RECENT, _BEST = 300, 50  # the trials that are looked at, so that a suggestion's cost levels off
 _STARTUP_TRIALS = 6  # the recipes count among them
+_TPE_ATTEMPTS = 6  # after which random values, which are far quicker to draw, take over
 
 _SCRATCH = "automl-scratch"
 logging.getLogger("optuna.storages._in_memory").addFilter(lambda record: _SCRATCH not in record.getMessage())
@@ -48,10 +51,13 @@ def derived_seed(*numbers: int) -> int:
     return int(np.random.SeedSequence(numbers).generate_state(1)[0] >> 1)
 
 
-def ranked(trials: Sequence[FrozenTrial], metric: str) -> list[FrozenTrial]:
-    """Our complete trials, best first."""
-    complete = (trial for trial in own_trials(trials) if trial.state == TrialState.COMPLETE)
-    return sorted(complete, key=lambda trial: (as_loss(metric, trial.values[0]), trial.number))
+def valued_by_place(trials: Sequence[FrozenTrial], leaders: Sequence[Leader], metric: str) -> list[FrozenTrial]:
+    """The trials, with a leader's place as its value. TPE looks only at the order, and so learns what a blend needs."""
+    valued = list(trials)
+    for place, (trial, _) in enumerate(leaders):
+        valued[trial.number] = copy.copy(trial)
+        valued[trial.number].value = as_loss(metric, place)
+    return valued
 
 
 def sampling_trial(
@@ -59,7 +65,6 @@ def sampling_trial(
     trials: Sequence[FrozenTrial],
     attempt: int,
     fixed: Params,
-    at_random: bool,
     made: optuna.Trial | None = None,
 ) -> optuna.Trial:
     """A trial to suggest on. Its seed differs with the number of trials, so that a resumed study goes on.
@@ -70,6 +75,7 @@ def sampling_trial(
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         sampler = optuna.samplers.TPESampler(n_startup_trials=_STARTUP_TRIALS, seed=seed, group=True)
     others = _looked_at(trials, definition.metric)
+    at_random = definition.settings.sampler != "tpe" or attempt >= _TPE_ATTEMPTS
     chosen = optuna.samplers.RandomSampler(seed) if at_random else sampler
     study = scratch_study(METRICS[definition.metric].direction, _Mirror(lambda: others, len(trials)), sampler=chosen)
     study.enqueue_trial(fixed | (made.params if made else {}))

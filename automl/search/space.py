@@ -136,12 +136,10 @@ def for_each_layer(wanted: Mapping[str, Any]) -> Params:
     return {**layers, **wanted}
 
 
-def narrowed(definition: Definition, params: Params) -> Params:
-    """The same network with every layer a fifth narrower, as far as the space allows."""
-    sizes = {
-        name: int(value * 0.8) for name, value in params.items() if family(name) in ("width", "filters", "ngram_size")
-    }
-    return params | {name: nearest(dimension_of(definition.space, name), size) for name, size in sizes.items()}
+def widened(definition: Definition, params: Params, factor: float) -> Params:
+    """The same network with every layer so many times as wide, as far as the space allows."""
+    sizes = [name for name in params if family(name) in {"width", "filters", "ngram_size"} & definition.space.keys()]
+    return params | {name: nearest(dimension_of(definition.space, name), int(params[name] * factor)) for name in sizes}
 
 
 def grid_cells(definition: Definition) -> list[Params]:

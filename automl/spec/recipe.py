@@ -65,6 +65,7 @@ class Recipe:
 
     shift: int = 0  # pixels
     rotation: float = 0.0  # degrees
+    bend: float = 0.0  # the share of a side by which parts of an image move
     flip: bool = False
 
     @classmethod

@@ -76,9 +76,13 @@ PARAMETERS = {
     "label_smoothing": Allowed(float, 0, 0.9),
     "shift": Allowed(int, 0, 64),
     "rotation": Allowed(float, 0, 180),
+    "bend": Allowed(float, 0, 0.25),
     "flip": Allowed(bool),
 }
-OF_PIXELS = ("blocks", "filters", "convolutions", "kernel_size", "pooling", "batch_norm", "shift", "rotation", "flip")
+OF_PIXELS = (
+    *("blocks", "filters", "convolutions", "kernel_size", "pooling", "batch_norm"),
+    *("shift", "rotation", "bend", "flip"),
+)
 
 
 def family(name: str) -> str:

@@ -13,8 +13,8 @@ from automl.search import defaults, space
 from automl.search.mirror import sampling_trial
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
+from automl.study.asking.request import Request
 from automl.study.learning import learned_params
-from automl.study.request import Request
 
 
 def define(request: Request, prepared: Prepared) -> Definition:
@@ -90,7 +90,7 @@ def _try_custom_build(request: Request, definition: Definition) -> None:
     errors = []
     for attempt in range(3):
         try:
-            request.code.model(sampling_trial(definition, [], attempt, {}, True), definition.data.shape)
+            request.code.model(sampling_trial(definition, [], attempt, {}), definition.data.shape)
             return
         except optuna.TrialPruned:
             return

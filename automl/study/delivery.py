@@ -12,8 +12,8 @@ from automl.final.retrain import retrained
 from automl.predictor.predictor import Predictor
 from automl.spec.result import Blend
 from automl.store.study import StoredStudy
+from automl.study.asking.request import Request
 from automl.study.loading import load_data, read_data
-from automl.study.request import Request
 
 
 def trial_predictor(request: Request, study: StoredStudy, blend: Blend) -> Predictor:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from automl.data.dataset import Prepared
 from automl.errors import AutoMLError
-from automl.study.request import Request
+from automl.study.asking.request import Request
 
 _SETTLED_SECONDS = 4  # after which the pace so far tells the rest
 

@@ -1,7 +1,7 @@
 """`--learn-from`: the parameters of an earlier study's best trials, and never their weights."""
 
 from automl.errors import InputError
-from automl.search.mirror import ranked
+from automl.search.leaders import leaders_of
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 from automl.store.address import Address
@@ -21,12 +21,10 @@ def learned_params(name: str, address: Address, learner: Definition) -> tuple[Pa
     finally:
         database.close()
     _check_alike(name, teacher.definition, learner)
-    best = [trial.number for trial in ranked(trials, teacher.definition.metric)]
-    if not best:
+    leaders = leaders_of(trials, teacher.definition, latest.blend if latest else None)
+    if not leaders:
         raise InputError(f"No trial of {name!r} has completed, so it has nothing to teach. Leave out --learn-from.")
-    members = sorted(latest.blend.members, key=lambda member: -member.weight) if latest else []
-    numbers = list(dict.fromkeys([*(member.trial for member in members), *best]))
-    return tuple(trials[number].params for number in numbers[: max(len(members), _LEAST_TRIALS)])
+    return tuple(trial.params for place, (trial, weight) in enumerate(leaders) if weight or place < _LEAST_TRIALS)
 
 
 def _check_alike(name: str, teacher: Definition, learner: Definition) -> None:

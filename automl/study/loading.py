@@ -17,7 +17,7 @@ from automl.errors import InputError
 from automl.migrations.version_1_split import recover_split
 from automl.spec.definition import Reading
 from automl.store.study import StoredStudy
-from automl.study.request import DEFAULT_BUDGET, Request
+from automl.study.asking.request import DEFAULT_BUDGET, Request
 
 
 def load_data(request: Request) -> Prepared:

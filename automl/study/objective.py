@@ -9,9 +9,9 @@ from automl.scoring.metrics import METRICS
 from automl.search import space
 from automl.search.pruning import Pruning
 from automl.search.trial import start_training
+from automl.study.asking.request import Request
 from automl.study.defining import define
 from automl.study.loading import load_data
-from automl.study.request import Request
 from automl.training.loop import Diverged, EarlyStopping
 
 

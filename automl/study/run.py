@@ -23,11 +23,11 @@ from automl.store.catalogue import create_study
 from automl.store.database import Database
 from automl.store.records import own_trials
 from automl.store.study import StoredStudy
+from automl.study.asking.request import Request, check_same_settings
 from automl.study.defining import define
 from automl.study.embedding import embed, way_to_encoders
 from automl.study.enqueued import check_enqueued
 from automl.study.loading import outline_data
-from automl.study.request import Request, check_same_settings
 from automl.workers.launcher import Launcher
 from automl.workers.order import Order
 

@@ -12,14 +12,19 @@ _LIKE_ADAM = 0.2  # the usual size of Adam's steps, so that both take the same r
 
 
 def kernels_of(model: keras.Model) -> list[keras.Variable]:
-    """Those of the hidden layers. Adam moves the rest."""
-    return [layer.kernel for layer in model.layers if isinstance(layer, MemberDense) and not layer.last]
+    """Those of a table's hidden layers, and of convolutions. Adam moves the rest, such as an image's wide head."""
+    return [
+        layer.kernel
+        for layer in model.layers
+        if isinstance(layer, keras.layers.Conv2D) or (isinstance(layer, MemberDense) and not layer.last)
+    ]
 
 
 def move(kernel: Any, momentum: Any, gradient: Any, rate: Any, half: bool) -> None:
     ahead = gradient + _MOMENTUM * momentum.assign(_MOMENTUM * momentum + gradient)
-    size = _LIKE_ADAM * max(kernel.shape[-2:]) ** 0.5
-    kernel.assign_sub(rate * size * _evened(ahead, half), read_value=False)
+    matrices = tf.reshape(ahead, [-1, kernel.shape[-1]]) if kernel.shape.rank == 4 else ahead  # filters as columns
+    size = _LIKE_ADAM * max(matrices.shape[-2:]) ** 0.5
+    kernel.assign_sub(rate * size * tf.reshape(_evened(matrices, half), kernel.shape), read_value=False)
 
 
 def _evened(matrices: Any, half: bool) -> Any:

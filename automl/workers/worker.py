@@ -13,8 +13,8 @@ from automl.final.standing import update_standing
 from automl.networks.runtime import keras, tf
 from automl.search import space
 from automl.search.job import Job
-from automl.search.planner import Planner
-from automl.search.sources import Wish
+from automl.search.planning.planner import Planner
+from automl.search.planning.sources import Wish
 from automl.search.trial import run_trial
 from automl.spec.space import family
 from automl.store.leases import Lease, LeaseLost, claim, count_held
@@ -69,9 +69,9 @@ def _next_lease(job: Job, presence: Presence, planner: Planner) -> Lease | float
     """A trial, or the seconds to wait before asking again, or None when nothing is left to do."""
     claimed = claim(presence, job.trials)
     if claimed == "open":
-        trials = presence.study.trials()
+        standing, trials = presence.study.standing(), presence.study.trials()
         _check_failures(trials[job.earlier_trials :])
-        if proposal := planner.propose(trials):
+        if proposal := planner.propose(trials, standing.blend if standing else None):
             claimed = claim(presence, job.trials, proposal, len(trials))
         elif not count_held(presence.study):
             return None

@@ -24,7 +24,7 @@ PRESENT = migrations.version("database")
 KILLED_HALFWAY = """
 import os, signal, sys
 from automl import migrations
-from automl.study.request import stored_study
+from automl.study.asking.request import stored_study
 migrations.STEPS["database"].append(lambda execute: os.kill(os.getpid(), signal.SIGKILL))
 study = stored_study("finished", sys.argv[1])
 study.save_last_run(study.last_run())

@@ -11,9 +11,9 @@ import pytest
 
 import automl
 from automl.store.records import Record
+from automl.study.asking.options import Options
+from automl.study.asking.request import resolve
 from automl.study.loading import load_data
-from automl.study.options import Options
-from automl.study.request import resolve
 from tests.support import ROOT, assert_whole, has_checkpoint, opened
 
 CASES = sorted(path.parent for path in (ROOT / "tests/fixtures").glob("*/*/study.toml"))

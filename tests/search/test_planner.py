@@ -10,15 +10,18 @@ import pytest
 from optuna.trial import TrialState
 
 import automl
-from automl.search import defaults, mirror, neighbours, space
+from automl.search import defaults, mirror, space
 from automl.search.job import Job
-from automl.search.planner import Planner
+from automl.search.leaders import Leader, leaders_of
+from automl.search.planning import neighbours
+from automl.search.planning.planner import Planner
+from automl.spec.result import Blend, Member
 from automl.store.records import Effort, Origin, Source
 from automl.store.timing import Timing
+from automl.study.asking.options import Options
+from automl.study.asking.request import resolve
 from automl.study.defining import define
 from automl.study.loading import load_data
-from automl.study.options import Options
-from automl.study.request import resolve
 from tests.contents import reviews
 from tests.support import customers, defined
 
@@ -54,40 +57,90 @@ def test_a_grid_visits_each_cell_once_and_a_diverged_cell_never_wins(tmp_path):
     assert list((tmp_path / "runs/digits/0-8relu-8relu").glob("events.out.*"))
 
 
-def planner_after(values, seconds_left, **options):
-    """A planner in a run of 100 s, and the recipes as trials that ended on these scores while still improving."""
-    request = resolve("digits", Options(**options))
+def ended(made, number, value, best_share=1.0, **more):
+    """The proposal as a trial that took two seconds, and had its best epoch so late."""
+    epochs = made.params["epochs"]
+    record = replace(made.record, effort=Effort(2, epochs, round(best_share * epochs)), **more)
+    described = {"params": made.params, "distributions": made.distributions, "user_attrs": record.user_attrs()}
+    trial = optuna.trial.create_trial(value=value, system_attrs=record.system_attrs(), **described)
+    trial.number = number
+    return trial
+
+
+def planner_after(values, seconds_left, best_share=1.0):
+    """A planner in a run of 100 s, and the recipes as trials that ended on these scores."""
+    request = resolve("digits", Options())
     data, trials = load_data(request), []
     job = Job(request.address, "s", Timing(), data.dataset, None, time.time() + 100, 100, 0)
     for number, value in enumerate(values):
         made = Planner(define(request, data), job).propose(trials)
-        record = replace(made.record, effort=Effort(2, made.params["epochs"], made.params["epochs"]))
-        described = {"params": made.params, "distributions": made.distributions, "user_attrs": record.user_attrs()}
-        trials.append(optuna.trial.create_trial(value=value, system_attrs=record.system_attrs(), **described))
-        trials[-1].number = number
+        trials.append(ended(made, number, value, best_share, scores={"log_loss": 1 / (1 + number)}))
     return Planner(define(request, data), replace(job, deadline=time.time() + seconds_left)), trials
 
 
-def test_sampled_trials_stay_within_reach_of_the_leader():
-    leader = {"width_0": 100, "learning_rate": 0.01, "dropout": 0.0}
-    sampled = {"width_0": 16, "width_1": 1000, "learning_rate": 0.012, "dropout": 0.5}
+def blend_of(weights):
+    return Blend(members=tuple(Member(trial=trial, weight=weight) for trial, weight in weights.items()))
+
+
+def test_sampled_values_stay_within_reach_of_the_leader():
+    leader = {"depth": 2, "width_0": 100, "learning_rate": 0.01, "dropout": 0.0, "bend": 0.04}
+    sampled = {"depth": 8, "width_0": 16, "width_1": 1000, "learning_rate": 0.012, "dropout": 0.5, "bend": 0.0}
     moved = neighbours.within_reach(sampled, leader, defined("digits").space)
-    assert moved == {"width_0": 50, "width_1": 200, "learning_rate": 0.012, "dropout": 0.5}
+    assert moved == {"depth": 4, "width_0": 50, "width_1": 200, "learning_rate": 0.012, "dropout": 0.1, "bend": 0.02}
+
+
+def test_a_sampled_trial_has_the_layers_of_its_depth():
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100, best_share=0.5)
+    for number in range(4, 24):
+        trials.append(ended(planner.propose(trials, blend_of({1: 1.0})), number, 0.5))
+    depths = [trial.params["depth"] for trial in trials[4:]]
+    assert depths == [sum(name.startswith("width_") for name in trial.params) for trial in trials[4:]]
+    assert 1 < len(set(depths)) <= max(depths) <= 4
+
+
+def test_the_sampler_sees_the_members_first_and_then_the_finer_score_where_accuracy_ties():
+    planner, trials = planner_after([0.7, 1.0, 1.0, 0.9], 100)
+    leaders = leaders_of(trials, planner.definition, blend_of({3: 0.3, 0: 0.7}))
+    valued = mirror.valued_by_place(trials, leaders, "accuracy")
+    assert [trial.number for trial in sorted(valued, key=lambda trial: -trial.value)] == [0, 3, 2, 1]
+    assert [trial.value for trial in trials] == [0.7, 1.0, 1.0, 0.9]
+    assert leaders_of(trials, planner.definition, None)[0] == (trials[2], 1.0)
+
+
+def test_members_are_varied_by_their_weight_and_a_longer_run_as_its_source():
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100)
+    trials.append(ended(planner.propose(trials), 4, 0.995))
+    members, random = [Leader(trials[4], 0.9), Leader(trials[2], 0.3)], np.random.default_rng(0)
+    chosen = [neighbours.choose_leader(members, trials, random) for _ in range(400)]
+    assert chosen.count(trials[1].params) + chosen.count(trials[2].params) == 400
+    assert 260 < chosen.count(trials[1].params) < 340
 
 
 def test_leaders_that_a_short_timeout_cut_down_do_not_shorten_later_trials():
-    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100)
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100, best_share=0)
     for trial in trials:
         trial.params["epochs"] = 1
     assert planner.propose(trials).params["epochs"] > 10
 
 
-def test_the_second_half_trains_the_leader_longer_and_the_last_second_starts_nothing():
-    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 40)
-    longer = planner.propose(trials)
-    assert longer.record.origin == Origin(Source.LONGER, 1)
-    assert longer.params["epochs"] > trials[1].params["epochs"]
-    assert longer.params | {"epochs": 0} == trials[1].params | {"epochs": 0}
+def test_members_that_were_still_improving_grow_until_that_has_had_half_of_the_time():
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100)
+    blend, origins = blend_of({1: 0.2, 0: 0.3}), []
+    for number in range(4, 9):
+        made = planner.propose(trials, blend)
+        origins.append(str(made.record.origin))
+        trials.append(ended(made, number, 0.99))
+        blend = blend_of({1: 0.2, 0: 0.3, number: 0.1})
+    assert origins == ["longer 0", "longer 1", "longer 5", "longer 6", "sampled"]
+    before, after = trials[0].params, trials[4].params
+    assert after["epochs"] == 2 * before["epochs"]
+    assert after["width_1"] > before["width_1"]
+    assert after["learning_rate"] < before["learning_rate"]
+
+
+def test_a_member_that_peaked_early_does_not_grow_and_the_last_second_starts_nothing():
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100, best_share=0.5)
+    assert planner.propose(trials).record.origin == Origin(Source.SAMPLED)
     planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 0.9)
     assert planner.propose(trials) is None
 

@@ -5,10 +5,10 @@ import pytest
 from automl.errors import InputError
 from automl.store.catalogue import create_study
 from automl.store.database import Database
+from automl.study.asking.options import Options
+from automl.study.asking.request import resolve
 from automl.study.defining import define
 from automl.study.loading import load_data
-from automl.study.options import Options
-from automl.study.request import resolve
 from tests.support import customers
 
 

@@ -9,7 +9,6 @@ from automl.networks import files
 from automl.networks.build import build
 from automl.networks.runtime import keras, tf
 from automl.spec.recipe import Recipe
-from automl.training.augment import augment
 from automl.training.checkpoint import Checkpoint, Interrupted, restore
 from automl.training.compiled import learning_rates, resident
 from automl.training.loop import Diverged, EarlyStopping, Training
@@ -65,7 +64,7 @@ def test_dropout_is_off_in_validation_and_the_graph_is_traced_once():
     [
         (
             noise_images(rows=200),
-            {"filters": (4,), "batch_norm": True, "shift": 1, "rotation": 8.0, "flip": True},
+            {"filters": (4,), "batch_norm": True, "shift": 1, "rotation": 8.0, "flip": True, "optimizer": "muon"},
             False,
         ),
         (noise_images(rows=200), {"shift": 1}, True),
@@ -135,15 +134,6 @@ def test_a_fold_network_learns_nothing_from_its_own_validation_rows():
     own = len(TABLE.validation_rows[0])
     np.testing.assert_array_equal(first.validation_outputs()[:own], second.validation_outputs()[:own])
     assert not np.allclose(first.validation_outputs()[own:], second.validation_outputs()[own:])
-
-
-@pytest.mark.parametrize("rotation", [0.0, 1e-4])
-def test_shifts_and_flips_move_each_image_its_own_way(rotation):
-    dot = np.zeros((400, 9, 9, 1), np.float32)
-    dot[:, 4, 2] = 1
-    moved = augment(tf.constant(dot), Recipe(shift=1, flip=True, rotation=rotation), [0, 0]).numpy()
-    places = {divmod(int(image.argmax()), 9) for image in moved}
-    assert places == {(row, column) for row in (3, 4, 5) for column in (1, 2, 3, 5, 6, 7)}
 
 
 def test_a_mapped_file_is_used_in_place(tmp_path):

@@ -5,10 +5,10 @@ from optuna.trial import TrialState
 from automl.search.job import Job
 from automl.store.catalogue import create_study
 from automl.store.database import Database
+from automl.study.asking.options import Options
+from automl.study.asking.request import resolve
 from automl.study.defining import define
 from automl.study.loading import load_data
-from automl.study.options import Options
-from automl.study.request import resolve
 from automl.workers.worker import work
 
 TINY = {"depth": 1, "width": 8, "epochs": 4}

@@ -19,11 +19,15 @@ class Survey:
             self._read[name, kind] = KINDS[kind].read(self.table, name, column)
         return self._read[name, kind]
 
-    def as_found(self, name: str) -> Read | None:
-        """Read as the kind that all its rows suggest, which only the split may use. None for an id."""
+    def kind_of(self, name: str) -> str | None:
+        """The one that all its rows suggest, which only the split may use."""
         if name not in self._kinds:
             self._kinds[name] = detect(Sample(self.table.frame[name]))
-        kind = self._kinds[name]
+        return self._kinds[name]
+
+    def as_found(self, name: str) -> Read | None:
+        """Read as that kind. None for an id."""
+        kind = self.kind_of(name)
         if kind is None:
             return None
         try:

@@ -18,6 +18,7 @@ from automl.spec.inputs import TRAITS
 from automl.spec.settings import Settings
 
 MIN_ROWS = 20
+_MOST_WORK_FOR_FOLDS = 1000  # rows for each second of the timeout, with every 50 columns counting as a row more
 _MAX_VALIDATION_ROWS = 50_000
 
 FindCopies = Callable[[Examples, Sequence[str]], np.ndarray | None]  # their codes, with some columns left aside
@@ -123,11 +124,18 @@ def _fold_count(data: Examples, training: Structure, settings: Settings, seconds
     if settings.folds:
         return settings.folds
     rows = len(training.strata)
-    is_affordable = rows * (1 + data.raw.table.frame.shape[1] / 50) <= 1000 * max(seconds, 30)
-    if not is_affordable or settings.is_plain or settings.validation_fraction:
+    work = rows * (1 + data.raw.table.frame.shape[1] / 50) / max(seconds, 30)
+    if work > _MOST_WORK_FOR_FOLDS or settings.is_plain or settings.validation_fraction:
         return 1
+    has_time_to_spare = work <= _MOST_WORK_FOR_FOLDS / 10 and not _has_contents(data)
     units = rows if training.groups is None else int(training.groups.max()) + 1
-    return min(units, 10 if 200 <= rows <= 2000 else 5)
+    return min(units, 10 if rows >= 200 and (rows <= 2000 or has_time_to_spare) else 5)
+
+
+def _has_contents(data: Examples) -> bool:
+    """Which make a row far more work than its columns say. More folds also leave text a smaller vocabulary."""
+    kinds = map(data.survey.kind_of, data.raw.table.frame)
+    return data.raw.kind != "rows" or any(kind in ("text", "image", "sparse row") for kind in kinds)
 
 
 def _all_times(examples: Examples, name: str) -> np.ndarray:

@@ -4,11 +4,10 @@ They depend only on the kind and the size of the data. A study stores both, so a
 change a study that exists.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from automl.search.defaults import contents, losses, tables
+from automl.search.defaults import contents, losses, pixels, tables
 from automl.spec.choices import InputName, ModelKind
 from automl.spec.definition import DataDefinition, Definition
 from automl.spec.recipe import Params, Recipes
@@ -18,7 +17,7 @@ from automl.spec.space import Range, Space
 OFF_WHEN_PLAIN = (
     *("dropout", "input_dropout", "embedding", "integer_categories", "batch_norm", "learning_rate", "schedule"),
     *("beta_2", "weight_decay", "averaging", "label_smoothing", "shift", "rotation", "flip", "ngram_dropout"),
-    *("connection", "noise", "penalty", "sparsity", "optimizer"),
+    *("connection", "noise", "penalty", "sparsity", "optimizer", "bend"),
 )
 
 _COMMON: Space = {
@@ -30,15 +29,6 @@ _COMMON: Space = {
     "schedule": ("linear", "cosine", "constant"),
     "weight_decay": Range(low=1e-3, high=2.0, log=True),
     "batch_size": Range(low=16, high=1024, log=True),
-}
-_CONVOLUTIONS: Space = {
-    "blocks": Range(low=1, high=4),
-    "filters": Range(low=8, high=192, log=True),
-    "convolutions": Range(low=1, high=2),
-    "kernel_size": (3, 5),
-    "pooling": ("max", "average"),
-    "batch_norm": (True, False),
-    "depth": Range(low=1, high=3, log=True),
 }
 
 
@@ -75,62 +65,9 @@ def _table_space(data: DataDefinition) -> Space:
     return tables.space(data.shape) | contents.space(data.shape)
 
 
-def _image_space(data: DataDefinition) -> Space:
-    return {
-        "beta_2": (0.99,),
-        "label_smoothing": Range(low=0.0, high=0.2),
-        "shift": Range(low=0, high=max(1, max(data.shape.inputs[:2]) // 8)),
-        "rotation": (0.0, 8.0, 15.0),
-        "flip": (False, True),
-    }
-
-
-def _conv_space(data: DataDefinition) -> Space:
-    return {**_image_space(data), **_CONVOLUTIONS}
-
-
-def _image_training(data: DataDefinition) -> Params:
-    return {"label_smoothing": 0.1, "weight_decay": 0.05, "batch_size": 32 if data.rows < 5000 else 128}
-
-
 def _usual_epochs(data: DataDefinition) -> int:
     """Small data needs more passes, and large data more steps."""
     return max(1, round(1200 / max(data.rows, 100) ** 0.5))
-
-
-def _dense_recipes(data: DataDefinition) -> Recipes:
-    shift = round(min(data.shape.inputs[:2]) / 30)
-    small = _image_training(data) | {"learning_rate": 2e-3}
-    large = small | {"batch_size": 64 if data.rows < 5000 else 256}
-    return [
-        (0.6, small | {"depth": 2, "width": 256, "shift": shift}),
-        (3, large | {"depth": 2, "width": 512, "shift": shift}),
-        (3, large | {"depth": 3, "width": 256, "width_0": 512, "activation": "silu", "shift": max(1, 2 * shift)}),
-        (3, large | {"depth": 2, "width": 512, "dropout": 0.2}),
-    ]
-
-
-def _conv_recipes(data: DataDefinition) -> Recipes:
-    side = max(data.shape.inputs[:2])
-    blocks = next(count for most, count in ((32, 2), (64, 3), (math.inf, 4)) if side <= most)
-    shift = max(1, side // 24)
-    head = {"depth": 1, "width": 128 if data.target.outputs <= 50 else 512, "learning_rate": 4e-3, "batch_norm": True}
-
-    def filters(*counts: int) -> Params:
-        return (
-            _image_training(data)
-            | head
-            | {"blocks": blocks}
-            | {f"filters_{index}": count for index, count in enumerate(counts)}
-        )
-
-    small, medium = filters(16, 32, 64, 96, 128, 128), filters(32, 64, 96, 128, 192, 192)
-    return [
-        (0.6, small),
-        (0.6, small | {"flip": True}),  # so that the search learns at once whether mirroring helps
-        (1.6, medium | {"shift": shift, "dropout": 0.2}),
-        (1.6, medium | {"convolutions": 2, "shift": shift, "dropout": 0.2}),
-    ]
 
 
 def _row_recipes(data: DataDefinition) -> Recipes:
@@ -148,6 +85,6 @@ class _Defaults(NamedTuple):
 _DEFAULTS: dict[tuple[InputName, ModelKind], _Defaults] = {
     ("rows", "dense"): _Defaults(_table_space, _row_recipes),
     ("features", "pretrained"): _Defaults(_table_space, _row_recipes),
-    ("pixels", "dense"): _Defaults(_image_space, _dense_recipes),
-    ("pixels", "conv"): _Defaults(_conv_space, _conv_recipes),
+    ("pixels", "dense"): _Defaults(pixels.dense_space, pixels.dense_recipes),
+    ("pixels", "conv"): _Defaults(pixels.conv_space, pixels.conv_recipes),
 }

@@ -21,9 +21,10 @@ _OF_COLUMNS: Space = {
     "depth": Range(low=0, high=8),
     "connection": ("plain", "normalised", "residual"),
     "embedding": ("periodic", "piecewise", "none"),
-    "frequency": Range(low=0.02, high=25.0, log=True),
+    "frequency": Range(low=0.02, high=40.0, log=True),
     "bins": Range(low=4, high=128, log=True),
     "noise": (0.0, 0.03, 0.08),
+    "learning_rate": Range(low=1e-3, high=8e-2, log=True),
     "penalty": Range(low=0.01, high=30_000.0, log=True),
     "sparsity": (0.0, 0.05, 0.15, 0.3, 1.0),
     "optimizer": ("adam", "muon"),
@@ -41,6 +42,7 @@ def recipes(data: DataDefinition) -> Recipes:
     adam: Params = {"width": 128, "batch_size": batch, "averaging": 0.15, "learning_rate": 1e-2, "weight_decay": 0.3}
     deep = adam | {"depth": 3, "activation": "gelu", "connection": "residual", "learning_rate": 2e-2}
     muon = deep | {"optimizer": "muon", "batch_size": 2 * batch, "weight_decay": 1.0}
+    bold = {"learning_rate": 4e-2, "weight_decay": 0.5}
     narrow = {"depth": 2, "width": 64}
     codes = {"integer_categories": True}
     linear = adam | {"depth": 0, "learning_rate": 2e-2, "weight_decay": 0.0}
@@ -54,13 +56,13 @@ def recipes(data: DataDefinition) -> Recipes:
     general: Recipes = [
         (1.5, adam | pieces(16) | codes | {"depth": 2, "batch_size": batch // 2}),
         (1.5, muon | pieces(48) | {"depth": 2, "activation": "relu"}),
-        (1.5, muon | waves(0.3)),
+        (1.5, muon | waves(0.3) | bold),
         (1.5, muon | waves(0.04) | {"noise": 0.08, "weight_decay": 0.3}),
-        (1.5, deep | waves(5.0) | {"activation": "silu"}),
+        (1.5, deep | waves(5.0) | {"activation": "silu", "learning_rate": 4e-2, "weight_decay": 0.15}),
         (1.5, deep | pieces(16) | codes | narrow | {"sparsity": 0.3, "learning_rate": 1e-2}),
         (1.5, muon | waves(3.0) | codes | {"width": 64, "connection": "plain", "input_dropout": 0.1, "noise": 0.03}),
-        (1.5, muon | {"embedding": "none", "noise": 0.03}),
-        (1.5, muon | waves(8.0) | {"depth": 2}),
+        (1.5, muon | bold | {"embedding": "none", "noise": 0.03}),
+        (1.5, muon | waves(16.0) | bold | {"depth": 2}),
         (1.0, adam | waves(1.0) | narrow | {"sparsity": 0.05, "input_dropout": 0.1, "learning_rate": 2.5e-2}),
         (1.0, adam | pieces(48) | {"depth": 3, "connection": "normalised", "sparsity": 0.15, "noise": 0.03}),
         (1.5, muon | pieces(8) | {"depth": 2, "learning_rate": 1e-2, "weight_decay": 0.3}),

@@ -10,7 +10,8 @@ from automl.data.split import draw
 from automl.data.split.places import TRAIN_ONLY
 from automl.data.split.structure import Structure
 from automl.errors import InputError
-from tests.support import customers, prepared
+from tests.contents import reviews
+from tests.support import customers, defined, prepared
 
 FRAME = customers().drop(columns="spend")
 
@@ -58,3 +59,10 @@ def test_the_test_rows_leave_no_mark_on_the_encoding():
     first, second = prepared(FRAME, target="churn"), prepared(changed, target="churn")
     assert first.definition.encoding == second.definition.encoding
     np.testing.assert_array_equal(first.dataset.inputs, second.dataset.inputs)
+
+
+@pytest.mark.parametrize(("columns", "timeout", "folds"), [([], 30, 5), ([], 60, 10), (["review"], 60, 5)])
+def test_time_to_spare_goes_into_more_folds_unless_there_is_text(columns, timeout, folds):
+    table = reviews(4000).assign(size=np.random.default_rng(0).random(4000))[[*columns, "size", "mood"]]
+    options = {"target": "mood", "text_encoder": "none", "split": "random", "timeout": timeout}
+    assert defined("s", table, **options).data.split.folds == folds

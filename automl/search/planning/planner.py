@@ -8,17 +8,19 @@ from optuna.trial import FrozenTrial, TrialState
 
 from automl.errors import InputError
 from automl.networks import cost
-from automl.search import mirror, neighbours, sources, space
+from automl.search import mirror, space
 from automl.search.job import Job
-from automl.search.pace import Pace
-from automl.search.sources import Situation, Wish
+from automl.search.leaders import leaders_of
+from automl.search.planning import neighbours, sources
+from automl.search.planning.pace import Pace
+from automl.search.planning.sources import Situation, Wish
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
+from automl.spec.result import Blend
 from automl.store.leases import Proposal
 from automl.store.records import SAMPLED, Record, Source, origin_of
 
 _AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED)  # never narrowed
-_TPE_ATTEMPTS = 6  # after which random values, which are far quicker to draw, take over
 
 
 class Planner:
@@ -28,20 +30,21 @@ class Planner:
         self._sources = sources.OF_A_GRID if is_grid else sources.SOURCES
         self._cells = space.grid_cells(definition) if is_grid else []
 
-    def propose(self, trials: Sequence[FrozenTrial]) -> Proposal | None:
+    def propose(self, trials: Sequence[FrozenTrial], blend: Blend | None = None) -> Proposal | None:
         """A trial that the study has not had, or None when there is none that fits the time left."""
         # A failure of an earlier command does not count as a visit: its cause may be gone.
         counted = [t for t in trials if t.state != TrialState.FAIL or t.number >= self.job.earlier_trials]
         visited = {origin_of(trial) for trial in counted} - {SAMPLED}
         known = {frozenset(trial.params.items()) for trial in counted}
-        ranked = mirror.ranked(trials, self.definition.metric)
-        leaders = [trial for trial in ranked if origin_of(trial).source is not Source.LONGER]
-        now = Situation(self.definition, self.job, self.pace, len(trials), leaders, self._cells)
+        leaders = leaders_of(trials, self.definition, blend)
+        members = [leader for leader in leaders if leader.weight]
+        now = Situation(self.definition, self.job, self.pace, trials, members, self._cells)
+        valued = mirror.valued_by_place(trials, leaders, self.definition.metric)
         for source in self._sources:
             for wish in source(now):
                 if wish.origin == SAMPLED and self.job.seconds_left() < 1:
                     return None
-                proposal = None if wish.origin in visited else self.grant(wish, trials)
+                proposal = None if wish.origin in visited else self.grant(wish, valued)
                 if proposal and frozenset(proposal.params.items()) not in known:
                     return proposal
         return None
@@ -56,23 +59,25 @@ class Planner:
 
     def _completed(self, wish: Wish, trials: Sequence[FrozenTrial]) -> Proposal | None:
         definition, code = self.definition, self.job.code
-        at_random = definition.settings.sampler != "tpe" or wish.attempt >= _TPE_ATTEMPTS
         made, size = None, 0
         if code and definition.custom_build:
             # Our values stay out of it, unless it chose them before: its `batch_size` may have other choices than ours.
             is_rerun = wish.origin.source is Source.LONGER
             own = {name: value for name, value in wish.fixed.items() if is_rerun or name not in definition.space}
-            made = mirror.sampling_trial(definition, trials, wish.attempt, own, at_random)
+            made = mirror.sampling_trial(definition, trials, wish.attempt, own)
             try:
                 size = code.model(made, self.job.data.shape).count_params()
             except optuna.TrialPruned:
                 return None
             except InputError:
                 pass  # the trial builds it again, and fails with this message on record
-        trial = mirror.sampling_trial(definition, trials, wish.attempt, wish.fixed, at_random, made)
-        space.suggest(trial, definition)
-        ours = {name: value for name, value in trial.params.items() if made is None or name not in made.params}
-        params = trial.params | neighbours.within_reach(ours, wish.near or {}, definition.space)
+        trial = self._sampled(trials, wish.attempt, wish.fixed, made)
+        if wish.near:  # once more, since another depth has other layers
+            ours = {name: value for name, value in trial.params.items() if made is None or name not in made.params}
+            trial = self._sampled(
+                trials, wish.attempt, neighbours.within_reach(ours, wish.near, definition.space), made
+            )
+        params = trial.params
         if made is None:
             params = params if wish.origin.source in _AS_GIVEN else self._within_size(params)
             size = self._size(params)
@@ -80,10 +85,17 @@ class Planner:
             return None
         return Proposal(params, trial.distributions, Record(wish.origin, definition.architecture(params), size))
 
+    def _sampled(
+        self, trials: Sequence[FrozenTrial], attempt: int, fixed: Params, made: optuna.Trial | None
+    ) -> optuna.Trial:
+        trial = mirror.sampling_trial(self.definition, trials, attempt, fixed, made)
+        space.suggest(trial, self.definition)
+        return trial
+
     def _within_size(self, params: Params) -> Params:
         """Narrowed until it keeps to `--max-parameters`, or can get no narrower."""
         while self._largest_size(params) > self.definition.max_parameters:
-            narrower = space.narrowed(self.definition, params)
+            narrower = space.widened(self.definition, params, 0.8)
             if narrower == params:
                 break
             params = narrower

@@ -58,10 +58,10 @@ class Pace:
         """An epoch's seconds on one core. It is the same on every machine."""
         recipe, shape, rows = self._definition.recipe(params), self._job.data.shape, self._job.data.rows_per_epoch
         size = cost(recipe, shape)
-        augmenting = math.prod(shape.inputs) * (15e-9 if recipe.rotation else 2e-9)
+        augmenting = math.prod(shape.inputs) * (4e-9 if recipe.rotation or recipe.bend else 2e-9)
         per_row = 6 * size.products / 130e9 + size.values * (6e-9 if recipe.dropout else 3e-9) + augmenting
         per_row += size.term_products * 1e-9
         per_step = size.layers * 30e-6 + size.parameters * 1.2e-9
-        if recipe.optimizer == "muon":
+        if recipe.optimizer == "muon" and not recipe.filters:  # beside convolutions it costs next to nothing
             per_step += size.products * max(recipe.width) * _MUON_SECONDS
         return 1.07 * (rows * per_row + math.ceil(rows / recipe.batch_size) * per_step) + 2e-3

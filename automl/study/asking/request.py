@@ -14,8 +14,8 @@ from automl.store.catalogue import find_study, get_study, list_studies
 from automl.store.connections import check_writable
 from automl.store.database import Database
 from automl.store.study import StoredStudy
-from automl.study.options import Options
-from automl.study.study_files import StudyFile, is_study_file, read_study_file, ready_made
+from automl.study.asking.options import Options
+from automl.study.asking.study_files import StudyFile, is_study_file, read_study_file, ready_made
 
 DEFAULT_BUDGET = Budget(trials=100, timeout=300)
 _MAX_NAME = 200

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from optuna.trial import FrozenTrial
 
-from automl.search import defaults, neighbours, space
+from automl.search import defaults, space
 from automl.search.job import Job
-from automl.search.pace import Length, Pace
+from automl.search.leaders import Leader
+from automl.search.planning import neighbours
+from automl.search.planning.pace import Length, Pace
 from automl.spec.definition import Definition
 from automl.spec.recipe import REPEATED, Params
 from automl.spec.space import family, nearest
@@ -18,12 +20,9 @@ from automl.store.records import SAMPLED, Origin, Record, Source
 _RECIPE = Length(share=0.25)
 _SAMPLE = Length(share=0.12)
 
-_FREE_EVERY = 5  # trials, at which TPE chooses every parameter
 _NEAR_ATTEMPTS, _WIDE_ATTEMPTS = range(30), range(30, 150)
 
-_LONGER_FROM = 0.5  # of the time gone
-_LONGER_RUNS, _LONGER_AMONG = 3, 8  # so many of the best trials
-_LONGER_AT_LEAST, _LONGER_AT_MOST = 1.4, 10  # times the leader's epochs
+_LONGER, _WIDER = 2, 1.4  # together about four times the work
 _STILL_IMPROVING = 0.75  # the best epoch came this late in the schedule
 
 
@@ -40,8 +39,8 @@ class Situation:
     definition: Definition
     job: Job
     pace: Pace
-    count: int  # of the study's trials
-    leaders: Sequence[FrozenTrial]  # the complete trials, best first, without the longer runs of others
+    trials: Sequence[FrozenTrial]
+    members: Sequence[Leader]  # of the blend, the weightiest first
     cells: Sequence[Params]  # of a grid
 
     @property
@@ -76,44 +75,43 @@ def learned(now: Situation) -> Iterator[Wish]:
     return _listed(now, Source.LEARNED, points)
 
 
-def longer(now: Situation) -> Iterator[Wish]:
-    """Late in a run, the best trials that were still improving, with as many epochs as the time allows."""
-    if now.share_left >= 1 - _LONGER_FROM:
-        return
-    improving = []
-    for trial in now.leaders[:_LONGER_AMONG]:
-        effort = Record.of(trial).effort
-        if effort and effort.best_epoch >= _STILL_IMPROVING * trial.params["epochs"]:
-            improving.append((trial, effort))
-    for leader, effort in improving[:_LONGER_RUNS]:
-        before = leader.params["epochs"]
-        affordable = int(now.pace.usable_seconds() * effort.epochs_trained / effort.seconds)
-        epochs = nearest(now.definition.space["epochs"], min(affordable, _LONGER_AT_MOST * before))
-        if _LONGER_AT_LEAST * before <= epochs <= affordable:
-            yield Wish(Origin(Source.LONGER, leader.number), leader.params | {"epochs": epochs})
-
-
 def recipes(now: Situation) -> Iterator[Wish]:
     return _listed(now, Source.RECIPE, defaults.recipes_of(now.definition))
 
 
-def near_a_leader(now: Situation) -> Iterator[Wish]:
-    if now.definition.settings.sampler != "tpe" or not now.leaders:
+def longer(now: Situation) -> Iterator[Wish]:
+    """Half of a timeout goes to members that were still improving: longer, and wider at a lower rate."""
+    if not now.job.seconds or _share_of_longer_runs(now.trials) >= 0.5:
+        return
+    for member, _ in now.members:
+        effort, before = Record.of(member).effort, member.params
+        if not effort or effort.best_epoch < _STILL_IMPROVING * before["epochs"]:
+            continue
+        wider = space.widened(now.definition, before, _WIDER)
+        epoch_seconds = effort.seconds / effort.epochs_trained * now.pace.guess(wider) / now.pace.guess(before)
+        affordable = int(now.pace.usable_seconds() / epoch_seconds)
+        epochs = nearest(now.definition.space["epochs"], min(affordable, _LONGER * before["epochs"]))
+        if before["epochs"] <= epochs <= affordable:
+            rate = nearest(now.definition.space["learning_rate"], before["learning_rate"] / _WIDER)
+            yield Wish(Origin(Source.LONGER, member.number), wider | {"epochs": epochs, "learning_rate": rate})
+
+
+def near_a_member(now: Situation) -> Iterator[Wish]:
+    if now.definition.settings.sampler != "tpe" or not now.members:
         yield from (Wish(SAMPLED, {}, _SAMPLE, attempt=attempt) for attempt in _NEAR_ATTEMPTS)
         return
     for attempt in _NEAR_ATTEMPTS:
-        random = np.random.default_rng([now.definition.settings.seed, now.count, attempt])
-        leader = neighbours.choose_leader(now.leaders, random)
+        random = np.random.default_rng([now.definition.settings.seed, len(now.trials), attempt])
+        leader = neighbours.choose_leader(now.members, now.trials, random)
         # A leader that a short timeout cut down must not hold back the trials of a longer one.
         usual = now.pace.epochs(leader | {"epochs": now.pace.usual["epochs"]}, _SAMPLE._replace(least=0)) or 1
         leader = leader | {"epochs": max(leader["epochs"], usual)}
-        kept, near = neighbours.anchors(leader, now.count % _FREE_EVERY == 0, random)
-        yield Wish(SAMPLED, kept, _SAMPLE, near, attempt)
+        yield Wish(SAMPLED, neighbours.kept_values(leader, random), _SAMPLE, leader, attempt)
 
 
 def anywhere(now: Situation) -> Iterator[Wish]:
-    """For when all near a leader has been tried, or is too slow. In a space of slow networks, one gets more time."""
-    if now.leaders and now.share_left < _SAMPLE.share:
+    """For when all near the members has been tried, or is too slow. In a space of slow networks, one gets more time."""
+    if now.members and now.share_left < _SAMPLE.share:
         return
     last = Length(share=1, least=0, may_overrun=not now.job.seconds)
     for length in (_SAMPLE, _RECIPE._replace(least=0), last):
@@ -122,12 +120,18 @@ def anywhere(now: Situation) -> Iterator[Wish]:
 
 def _listed(now: Situation, source: Source, points: Sequence[Params]) -> Iterator[Wish]:
     """Until a trial has completed, a short one or an interrupted one is better than none."""
-    length = _RECIPE if now.leaders else _RECIPE._replace(least=0, may_overrun=True)
+    length = _RECIPE if now.members else _RECIPE._replace(least=0, may_overrun=True)
     for number, point in enumerate(points, 1):
         yield Wish(Origin(source, number), space.fitted(now.definition, point), length if now.job.seconds else None)
 
 
+def _share_of_longer_runs(trials: Sequence[FrozenTrial]) -> float:
+    """Of the time that finished trials took."""
+    spent = [(record.origin.source, record.effort.seconds) for record in map(Record.of, trials) if record.effort]
+    return sum(seconds for source, seconds in spent if source is Source.LONGER) / (sum(s for _, s in spent) or 1)
+
+
 Sources = tuple[Callable[[Situation], Iterator[Wish]], ...]
 
-SOURCES: Sources = (queued, learned, longer, recipes, near_a_leader, anywhere)
+SOURCES: Sources = (queued, learned, recipes, longer, near_a_member, anywhere)
 OF_A_GRID: Sources = (queued, cells)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from automl.errors import InputError
 from automl.search.user_code import UserCode
-from automl.study.options import Options, parse_options
+from automl.study.asking.options import Options, parse_options
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[2]
 # A wheel has them inside the package, and a checkout beside it.
 _READY_MADE = _PACKAGE / "studies" if (_PACKAGE / "studies").is_dir() else _PACKAGE.parent / "studies"
 

@@ -1,0 +1,1 @@
+"""Choose the next trial: its source, its neighbourhood and its length."""
