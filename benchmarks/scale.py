@@ -12,7 +12,7 @@ from command import automl, optimize, run_cases, trials_of, watched
 from optuna.trial import TrialState
 
 from automl.store import optuna_tables
-from automl.study.request import stored_study
+from automl.study.asking.request import stored_study
 
 
 def write_rows(path, rows):
@@ -40,7 +40,7 @@ def million(data, folder):
 def long_study(data, folder):
     """200 MNIST trials over the whole default space of networks, one epoch each."""
     Path(folder, "long.toml").write_text(
-        'source = "tfds:mnist"\nmodel = "dense"\n[space]\nepochs = 1\nbatch_size = 512\nrotation = 0'
+        'source = "tfds:mnist"\nmodel = "dense"\n[space]\nepochs = 1\nbatch_size = 512\nrotation = 0\nbend = 0'
     )
     seconds, memory = watched(folder, "optimize", "--study", "long.toml", "--data", data / "mnist", "--trials", 200)
     size = sum(path.stat().st_size for path in Path(folder, "storage").iterdir()) / 1e6

@@ -19,9 +19,9 @@ from optuna.trial import TrialState
 
 from automl.machine import usable_cores
 from automl.store.records import Record
+from automl.study.asking.options import Options
+from automl.study.asking.request import for_stored, stored_study
 from automl.study.loading import load_data
-from automl.study.options import Options
-from automl.study.request import for_stored, stored_study
 
 SEEDS = range(5)
 

@@ -1,29 +1,17 @@
-"""The table suite: our test error at 60 s, relative to AutoGluon at 60 s, default CatBoost and LightGBM."""
+"""The table suite: our test error at 60 s, over that of AutoGluon's best preset, default CatBoost and LightGBM."""
 
 import math
 import statistics
 import subprocess
 import tempfile
-import tomllib
 from pathlib import Path
 
 import catboost
 import lightgbm
-import numpy as np
 import pandas as pd
-from command import arguments, optimize
+import suite
+from command import arguments
 from sklearn.metrics import log_loss, root_mean_squared_error
-
-from automl.data.read.formats.files import read_table
-
-
-def split(frame, target, develop):
-    """The suite's split. To develop, the same split is made again inside its training rows."""
-    frame = frame[frame[target].str.strip() != ""]
-    for _ in range(1 + develop):
-        order = np.random.default_rng(0).permutation(len(frame))
-        test, frame = frame.iloc[order[: len(order) // 4]], frame.iloc[order[len(order) // 4 :]]
-    return frame, test
 
 
 def typed(frame):
@@ -37,16 +25,16 @@ def typed(frame):
     return pd.DataFrame(columns)
 
 
-def tree_errors(train, test, entry):
-    both, regression = pd.concat([train, test]), entry["task"] == "regression"
-    inputs, answers = typed(both.drop(columns=entry["target"])), both[entry["target"]].str.strip()
+def tree_errors(table):
+    both, regression = pd.concat([table.train, table.test]), table.task == "regression"
+    inputs, answers = typed(both.drop(columns=table.target)), both[table.target].str.strip()
     answers = answers.astype(float).to_numpy() if regression else pd.factorize(answers, sort=True)[0]
     options = {"verbose": 0, "allow_writing_files": False, "cat_features": list(inputs.select_dtypes("category"))}
     models = {
         "catboost": (catboost.CatBoostRegressor if regression else catboost.CatBoostClassifier)(**options),
         "lightgbm": (lightgbm.LGBMRegressor if regression else lightgbm.LGBMClassifier)(verbose=-1),
     }
-    errors, cut = {}, len(train)
+    errors, cut = {}, len(table.train)
     for name, model in models.items():
         model.fit(inputs[:cut], answers[:cut])
         if regression:
@@ -56,41 +44,37 @@ def tree_errors(train, test, entry):
     return errors
 
 
-def autogluon_error(folder, entry, python, timeout):
-    script = Path(__file__).absolute().parent / "peers/with_autogluon.py"
-    command = [python, script, entry["target"], entry["task"], str(timeout)]
-    return float(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout.split()[-1])
-
-
-def our_run(folder, entry, timeout):
-    options = ["--target", entry["target"], "--task", entry["task"], "--timeout", timeout]
-    return optimize(folder, "table", "--data", "train.csv", "--test-data", "test.csv", *options)
+def autogluon_error(table, python, timeout):
+    command = [python, Path(__file__).absolute().parent / "peers/with_autogluon.py", table.target, table.task, timeout]
+    with tempfile.TemporaryDirectory() as folder:
+        table.write(folder)
+        ended = subprocess.run(list(map(str, command)), cwd=folder, check=True, stdout=subprocess.PIPE)
+    return float(ended.stdout.split()[-1])
 
 
 parser = arguments(__doc__)
 parser.add_argument("tables", nargs="*", help="default: all")
 parser.add_argument("--develop", action="store_true", help="leave the suite's test rows unread")
-parser.add_argument("--timeout", default=60)
+parser.add_argument("--timeout", type=float, default=60)
+parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
 parser.add_argument("--autogluon", type=lambda path: Path(path).absolute(), help="a Python with peers/autogluon.txt")
 given = parser.parse_args()
-suite = tomllib.loads((given.data / "tables/suite.toml").read_text())
 ratios = {}
-for table in given.tables or suite:
-    entry = suite[table]
-    rows = read_table(given.data / "tables" / entry["file"]).frame.drop(columns=entry.get("drop", []))
-    parts = split(rows, entry["target"], given.develop)
-    peers = tree_errors(*parts, entry)
-    with tempfile.TemporaryDirectory() as folder:
-        for name, part in zip(("train", "test"), parts, strict=True):
-            part.to_csv(Path(folder, f"{name}.csv"), index=False)
+for name in given.tables or suite.entries(given.data):
+    table, ours, of_autogluon = suite.table(given.data, name, given.develop), [], []
+    for seed in given.seeds:
         if given.autogluon:
-            peers["autogluon"] = autogluon_error(folder, entry, given.autogluon, given.timeout)
-        shown = our_run(folder, entry, given.timeout)
-    ours = shown["test"]["metrics"][shown["metric"]]
+            of_autogluon.append(autogluon_error(table, given.autogluon, given.timeout))
+        shown = table.run(timeout=given.timeout, seed=seed)
+        ours.append(shown["error"])
+        print(f"{name}, seed {seed}: {suite.in_short(shown)}", *of_autogluon[-1:], flush=True)
+    mean, peers = statistics.geometric_mean(ours), tree_errors(table)
+    if of_autogluon:
+        peers["autogluon"] = statistics.geometric_mean(of_autogluon)
     for peer, error in peers.items():
-        ratios.setdefault(peer, {})[table] = ours / error
-    others = ", ".join(f"{peer} {error:.5g} (ratio {ours / error:.3f})" for peer, error in peers.items())
-    print(f"{table}: ours {ours:.5g}, {others}, {shown['seconds']:.0f} s, {shown['trials']}", flush=True)
+        ratios.setdefault(peer, {})[name] = mean / error
+    others = ", ".join(f"{peer} {error:.5g} (ratio {mean / error:.3f})" for peer, error in peers.items())
+    print(f"{name}: ours {mean:.5g}, {others}", flush=True)
 for peer, found in ratios.items():
     rest = [ratio for table, ratio in found.items() if table != "letter"]
     print(

@@ -1,4 +1,4 @@
-"""AutoGluon's default preset, told the task and the metric. It runs in an environment of its own.
+"""AutoGluon's `best_quality`, told the task and the metric. It runs in an environment of its own.
 
 Reads train.csv and test.csv in the working folder, and prints the test error. Its time limit covers `fit` alone.
 """
@@ -18,6 +18,7 @@ if task == "regression":
 else:
     problem, metric = "binary" if train[target].nunique() == 2 else "multiclass", "log_loss"
 began = time.monotonic()
-predictor = TabularPredictor(target, problem, metric, verbosity=0).fit(train, time_limit=float(seconds))
+predictor = TabularPredictor(target, problem, metric, verbosity=0)
+predictor.fit(train, time_limit=float(seconds), presets="best_quality")
 print(f"AutoGluon took {time.monotonic() - began:.0f} s for", *predictor.model_names(), file=sys.stderr)
 print(-predictor.evaluate(test, auxiliary_metrics=False)[metric])

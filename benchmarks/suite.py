@@ -1,0 +1,62 @@
+"""The twelve tables, as the benchmarks split them."""
+
+import json
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from command import optimize
+
+from automl.data.read.formats.files import read_table
+
+
+class Table(NamedTuple):
+    target: str
+    task: str
+    train: pd.DataFrame
+    test: pd.DataFrame
+
+    def write(self, folder):
+        self.train.to_csv(Path(folder, "train.csv"), index=False)
+        self.test.to_csv(Path(folder, "test.csv"), index=False)
+
+    def study(self, folder, name, space=None, **options):
+        """As `show --json` gives it, with its test error as `error`."""
+        self.write(folder)
+        options |= {"data": "train.csv", "test_data": "test.csv", "target": self.target, "task": self.task}
+        parts = [("", options), ("[space]", space or {})]
+        lines = [line for head, keys in parts for line in (head, *(f"{k} = {json.dumps(v)}" for k, v in keys.items()))]
+        Path(folder, f"{name}.toml").write_text("\n".join(lines))
+        shown = optimize(folder, f"{name}.toml")
+        return shown | {"error": shown["test"]["metrics"][shown["metric"]]}
+
+    def run(self, **options):
+        """A study that nothing else needs."""
+        with tempfile.TemporaryDirectory() as folder:
+            return self.study(folder, "table", **options)
+
+
+def entries(data):
+    return tomllib.loads((data / "tables/suite.toml").read_text())
+
+
+def table(data, name, develop=False):
+    """A quarter is the test. To develop, the same split is made again inside the training rows."""
+    entry = entries(data)[name]
+    rows = read_table(data / "tables" / entry["file"]).frame.drop(columns=entry.get("drop", []))
+    rows = rows[rows[entry["target"]].str.strip() != ""]
+    for _ in range(1 + develop):
+        order = np.random.default_rng(0).permutation(len(rows))
+        test, rows = rows.iloc[order[: len(order) // 4]], rows.iloc[order[len(order) // 4 :]]
+    return Table(entry["target"], entry["task"], rows, test)
+
+
+def in_short(shown):
+    validation, trials = shown["model"]["validation"][shown["metric"]], shown["trials"]
+    return (
+        f"{shown['error']:.5g} (validation {validation:.5g}, {shown['seconds']:.0f} s, "
+        f"{trials['complete']} complete, {trials['pruned']} pruned, {trials['failed']} failed)"
+    )
