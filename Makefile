@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Every comparison of docs/performance.md, one at a time. It takes about two and a half hours on two cores.
+# Every comparison of docs/performance.md, one at a time. It takes about seven hours on two cores.
 benchmark: $(PEERS)/.installed
 	@test -d "$(DATA)" || { echo "Name the folder of public data: make benchmark DATA=PATH"; exit 2; }
 	$(PEERS)/ours/bin/python -m pip install --quiet --constraint constraints.txt ".[benchmarks]"
@@ -26,7 +26,9 @@ benchmark: $(PEERS)/.installed
 	$(MEASURE)/contents.py "$(DATA)" --peers $(PEERS)/contents/bin/python
 	$(MEASURE)/splits.py
 	$(MEASURE)/race.py "$(DATA)" --plot docs/race.png
-	$(MEASURE)/search.py "$(DATA)" overhead pruning ablation
+	$(MEASURE)/search.py "$(DATA)" overhead
+	$(MEASURE)/gains.py "$(DATA)" time learning
+	$(MEASURE)/ablations.py "$(DATA)"
 	$(MEASURE)/grids.py "$(DATA)" wine
 	$(MEASURE)/speed.py "$(DATA)"
 

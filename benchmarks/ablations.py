@@ -29,11 +29,10 @@ EDITS = {
     "no longer runs": ("planning/sources", "recipes, longer, ", "recipes, "),
     "longer but not wider": ("planning/sources", "_WIDER = 2, 1.4", "_WIDER = 4, 1"),
     "longer for every member": ("planning/sources", "_STILL_IMPROVING = 0.75", "_STILL_IMPROVING = 0"),
-    "near the best trial": ("planning/planner", "self.definition, blend)", "self.definition, None)"),
+    "the best trial for the blend": ("planning/planner", "self.definition, blend)", "self.definition, None)"),
     "no values kept": ("planning/neighbours", "_KEPT_SHARE = 0.7", "_KEPT_SHARE = 0"),
     "any distance": ("planning/planner", "if wish.near:", "if False:"),
     "random values for TPE's": ("mirror", "_TPE_ATTEMPTS = 6", "_TPE_ATTEMPTS = 0"),
-    "Optuna's median pruner": ("pruners", '"median": Median,', '"median": optuna.pruners.MedianPruner,'),
 }
 
 

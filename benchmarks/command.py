@@ -48,6 +48,14 @@ def optimize(folder, study, *words):
     return json.loads(automl(folder, "show", "--study", Path(study).stem, "--json")) | {"seconds": seconds}
 
 
+def from_file(folder, name, options, space=None):
+    """`optimize` on a study file with these options."""
+    parts = [("", options), ("[space]", space or {})]
+    lines = [line for head, keys in parts for line in (head, *(f"{k} = {json.dumps(v)}" for k, v in keys.items()))]
+    Path(folder, f"{name}.toml").write_text("\n".join(lines))
+    return optimize(folder, f"{name}.toml")
+
+
 def trials_of(folder, study):
     return pd.read_csv(io.StringIO(automl(folder, "trials", "--study", study)))
 

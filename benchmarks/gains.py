@@ -12,6 +12,7 @@ RUNS = {
     "60 s": {"timeout": 60},
     "300 s at random": {"timeout": 300, "sampler": "random", "pruner": "none"},
 }
+FOUR = {"trials": 4, "timeout": 60}  # which cuts a teacher's longer runs to the time that a recipe may have
 
 
 def mean_error(label, studies):
@@ -46,9 +47,9 @@ def learning(data, folder):
         earlier, later = table.train.iloc[::2], table.train.iloc[1::2]
         table._replace(train=earlier).study(folder, name, timeout=300, seed=max(SEEDS) + 1)
         errors = {}
-        for label, options in {"fresh": {}, "taught": {"learn_from": name}}.items():
+        for label, options in {"fresh": FOUR, "taught": FOUR | {"learn_from": name}}.items():
             studies = (
-                table._replace(train=later).study(folder, f"{name}-{label}-{seed}", trials=4, seed=seed, **options)
+                table._replace(train=later).study(folder, f"{name}-{label}-{seed}", seed=seed, **options)
                 for seed in SEEDS
             )
             errors[label] = mean_error(f"{name}, {label}", studies)

@@ -1,6 +1,5 @@
 """The twelve tables, as the benchmarks split them."""
 
-import json
 import tempfile
 import tomllib
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from command import optimize
+from command import from_file
 
 from automl.data.read.formats.files import read_table
 
@@ -27,10 +26,7 @@ class Table(NamedTuple):
         """As `show --json` gives it, with its test error as `error`."""
         self.write(folder)
         options |= {"data": "train.csv", "test_data": "test.csv", "target": self.target, "task": self.task}
-        parts = [("", options), ("[space]", space or {})]
-        lines = [line for head, keys in parts for line in (head, *(f"{k} = {json.dumps(v)}" for k, v in keys.items()))]
-        Path(folder, f"{name}.toml").write_text("\n".join(lines))
-        shown = optimize(folder, f"{name}.toml")
+        shown = from_file(folder, name, options, space)
         return shown | {"error": shown["test"]["metrics"][shown["metric"]]}
 
     def run(self, **options):

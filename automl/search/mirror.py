@@ -15,7 +15,6 @@ from optuna.trial import FrozenTrial, TrialState
 
 from automl.scoring.metrics import METRICS, as_loss
 from automl.search.leaders import Leader, ranked
-from automl.search.pruners import PRUNERS
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 from automl.store.records import own_trials
@@ -23,6 +22,14 @@ from automl.store.records import own_trials
 _RECENT, _BEST = 300, 50  # the trials that are looked at, so that a suggestion's cost levels off
 _STARTUP_TRIALS = 6  # the recipes count among them
 _TPE_ATTEMPTS = 6  # after which random values, which are far quicker to draw, take over
+
+# Their step is a percentage of a trial's schedule.
+_PRUNERS: dict[str, Callable[[], optuna.pruners.BasePruner]] = {
+    "median": optuna.pruners.MedianPruner,
+    "hyperband": lambda: optuna.pruners.HyperbandPruner(min_resource=10, max_resource=100, reduction_factor=3),
+    "halving": lambda: optuna.pruners.SuccessiveHalvingPruner(min_resource=20, reduction_factor=2),
+    "none": optuna.pruners.NopPruner,
+}
 
 _SCRATCH = "automl-scratch"
 logging.getLogger("optuna.storages._in_memory").addFilter(lambda record: _SCRATCH not in record.getMessage())
@@ -91,7 +98,7 @@ def pruning_trial(
         return [trial for trial in _looked_at(trials(), definition.metric) if trial.number != own.number]
 
     study = scratch_study(
-        METRICS[definition.metric].direction, _Mirror(others, own.number), pruner=PRUNERS[definition.settings.pruner]()
+        METRICS[definition.metric].direction, _Mirror(others, own.number), pruner=_PRUNERS[definition.settings.pruner]()
     )
     reported = {"intermediate_values": own.intermediate_values, "system_attrs": own.system_attrs}
     study.add_trial(optuna.trial.create_trial(state=TrialState.RUNNING, **reported))  # type: ignore[arg-type]

@@ -166,7 +166,7 @@ def _next_name(definition: Definition, params: Params) -> str | None:
     for name in PARAMETERS:
         if name not in definition.space or (name in _NEEDS and params.get(_NEEDS[name][0]) not in _NEEDS[name][1]):
             continue
-        if name in _IN_HIDDEN_LAYERS and params.get("depth") == 0:
+        if name in _IN_HIDDEN_LAYERS and params.get("depth") == 0 and not (name == "optimizer" and "blocks" in params):
             continue
         names = [name]
         if name in REPEATED:

@@ -39,6 +39,11 @@ def test_the_textbook_grids_have_their_cells_and_train_plainly(study, cells):
     assert definition.data.shape.members == 1
 
 
+def test_convolutions_with_no_dense_layer_still_have_an_optimizer():
+    grid = defined("digits", model="conv", sampler="grid", space={"depth": 0, "optimizer": ["adam", "muon"]})
+    assert [cell["optimizer"] for cell in space.grid_cells(grid)] == ["adam", "muon"]
+
+
 def test_a_grid_visits_each_cell_once_and_a_diverged_cell_never_wins(tmp_path):
     grid = {"depth": 2, "width": [4, 8], "epochs": 3, "learning_rate": [0.01, 1e30]}
     options = {"sampler": "grid", "pruner": "none", "training": "plain", "tie": ["width"], "space": grid}
@@ -67,9 +72,9 @@ def ended(made, number, value, best_share=1.0, **more):
     return trial
 
 
-def planner_after(values, seconds_left, best_share=1.0):
+def planner_after(values, seconds_left, best_share=1.0, **options):
     """A planner in a run of 100 s, and the recipes as trials that ended on these scores."""
-    request = resolve("digits", Options())
+    request = resolve("digits", Options(**options))
     data, trials = load_data(request), []
     job = Job(request.address, "s", Timing(), data.dataset, None, time.time() + 100, 100, 0)
     for number, value in enumerate(values):
@@ -136,6 +141,17 @@ def test_members_that_were_still_improving_grow_until_that_has_had_half_of_the_t
     assert after["epochs"] == 2 * before["epochs"]
     assert after["width_1"] > before["width_1"]
     assert after["learning_rate"] < before["learning_rate"]
+
+
+@pytest.mark.parametrize("limits", [{"space": {"width": [256]}}, {"max_parameters": 90_000}])
+def test_a_member_that_cannot_be_wider_runs_longer_at_its_own_rate(limits):
+    planner, trials = planner_after([0.99, 0.9, 0.8, 0.7], 100, **limits)
+    assert planner.propose(trials).params == trials[0].params | {"epochs": 2 * trials[0].params["epochs"]}
+
+
+def test_a_member_that_can_be_neither_wider_nor_longer_does_not_run_again():
+    planner, trials = planner_after([0.99, 0.9, 0.8, 0.7], 100, space={"width": [128, 256], "epochs": 20})
+    assert planner.propose(trials).record.origin == Origin(Source.SAMPLED)
 
 
 def test_a_member_that_peaked_early_does_not_grow_and_the_last_second_starts_nothing():

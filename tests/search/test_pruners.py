@@ -24,14 +24,3 @@ def test_each_pruner_stops_poor_trials_and_spares_the_best(pruner):
         done.state, done.value = TrialState.PRUNED if pruned else TrialState.COMPLETE, quality
     assert any(trial.state == TrialState.PRUNED for trial in history) == (pruner != "none")
     assert history[-1].state == TrialState.COMPLETE
-
-
-@pytest.mark.parametrize(("scores", "pruned"), [((0.7, 0.71), True), ((0.3, 0.65), False)])
-def test_the_median_pruner_spares_a_slow_starter_that_is_on_course_to_win(scores, pruned):
-    reports = {"intermediate_values": {10: 0.8, 20: 0.85}}
-    history = [optuna.trial.create_trial(value=0.9, user_attrs=OURS, **reports) for _ in range(3)]
-    own = optuna.trial.create_trial(
-        state=TrialState.RUNNING, intermediate_values=dict(zip((10, 20), scores, strict=True))
-    )
-    own.number = 3
-    assert mirror.pruning_trial(defined("digits"), own, lambda: history).should_prune() == pruned

@@ -136,6 +136,17 @@ def test_a_fold_network_learns_nothing_from_its_own_validation_rows():
     assert not np.allclose(first.validation_outputs()[own:], second.validation_outputs()[own:])
 
 
+def test_muon_moves_the_convolutions_and_leaves_the_head_to_adam():
+    data, recipe = noise_images(), dataclasses.replace(DENSE, filters=(4,), epochs=1, batch_size=1000)
+    trainings = [training_of(dataclasses.replace(recipe, optimizer=name), data) for name in ("adam", "muon")]
+    for training in trainings:
+        training.run()
+    by_adam, by_muon = (training.model.get_weights() for training in trainings)
+    assert [
+        weights.ndim for weights, other in zip(by_adam, by_muon, strict=True) if not np.allclose(weights, other)
+    ] == [4]
+
+
 def test_a_mapped_file_is_used_in_place(tmp_path):
     np.save(tmp_path / "pixels.npy", np.zeros((100, 64), np.uint8))
     array = np.load(tmp_path / "pixels.npy", mmap_mode="c")

@@ -127,15 +127,17 @@ def _fold_count(data: Examples, training: Structure, settings: Settings, seconds
     work = rows * (1 + data.raw.table.frame.shape[1] / 50) / max(seconds, 30)
     if work > _MOST_WORK_FOR_FOLDS or settings.is_plain or settings.validation_fraction:
         return 1
-    has_time_to_spare = work <= _MOST_WORK_FOR_FOLDS / 10 and not _has_contents(data)
+    has_time_to_spare = work <= _MOST_WORK_FOR_FOLDS / 10 and not _has_contents(data, settings)
     units = rows if training.groups is None else int(training.groups.max()) + 1
     return min(units, 10 if rows >= 200 and (rows <= 2000 or has_time_to_spare) else 5)
 
 
-def _has_contents(data: Examples) -> bool:
+def _has_contents(data: Examples, settings: Settings) -> bool:
     """Which make a row far more work than its columns say. More folds also leave text a smaller vocabulary."""
-    kinds = map(data.survey.kind_of, data.raw.table.frame)
-    return data.raw.kind != "rows" or any(kind in ("text", "image", "sparse row") for kind in kinds)
+    table = data.raw.table
+    names = set(table.frame) - {data.target, *map(table.find, settings.drop)}
+    is_found = any(data.survey.kind_of(name) in ("text", "image", "sparse row") for name in names)
+    return data.raw.kind != "rows" or bool(settings.text) or is_found
 
 
 def _all_times(examples: Examples, name: str) -> np.ndarray:

@@ -20,6 +20,7 @@ _WARPED: Params = {
     "rotation": 12.0,
     "bend": 0.04,
 }  # which suits what is drawn by hand, and not what a camera has aligned
+_LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}
 
 
 def dense_space(data: DataDefinition) -> Space:
@@ -27,7 +28,7 @@ def dense_space(data: DataDefinition) -> Space:
         "beta_2": (0.99,),
         "label_smoothing": Range(low=0.0, high=0.2),
         "shift": Range(low=0, high=max(1, max(data.shape.inputs[:2]) // 8)),
-        "rotation": (0.0, 6.0, 12.0),
+        "rotation": (0.0, 8.0, 12.0, 15.0),
         "bend": (0.0, 0.02, 0.04),
         "flip": (False, True),
     }
@@ -40,7 +41,7 @@ def conv_space(data: DataDefinition) -> Space:
 def dense_recipes(data: DataDefinition) -> Recipes:
     shift = {"shift": round(min(data.shape.inputs[:2]) / 30)}
     small = _training(data) | {"depth": 2, "width": 256, "learning_rate": 2e-3}
-    large = small | {"width": 384, "learning_rate": 3e-3, "batch_size": 64 if data.rows < 5000 else 256}
+    large = small | _LONG | {"width": 384, "learning_rate": 3e-3, "batch_size": 64 if data.rows < 5000 else 256}
     return [
         (0.6, small | shift),
         (4, large | shift | _WARPED),
@@ -52,22 +53,22 @@ def dense_recipes(data: DataDefinition) -> Recipes:
 def conv_recipes(data: DataDefinition) -> Recipes:
     side = max(data.shape.inputs[:2])
     blocks = next(count for most, count in ((32, 2), (64, 3), (math.inf, 4)) if side <= most)
-    usual = _training(data) | {"blocks": blocks, "batch_norm": True, "optimizer": "muon", "learning_rate": 1e-2}
+    usual = _training(data) | {"blocks": blocks, "batch_norm": True, "learning_rate": 4e-3}
     usual |= {"depth": 1, "width": 128 if data.target.outputs <= 50 else 512}
 
     def filters(*counts: int) -> Params:
         return usual | {f"filters_{index}": count for index, count in enumerate(counts)}
 
-    small, shift = filters(16, 32, 64, 96, 128, 128), {"shift": max(1, side // 24)}
-    medium = filters(32, 64, 96, 128, 192, 192) | shift | {"dropout": 0.2}
+    small, medium = filters(16, 32, 64, 96, 128, 128), filters(32, 64, 96, 128, 192, 192) | {"dropout": 0.2}
+    long = _LONG | {"optimizer": "muon", "learning_rate": 1e-2, "shift": max(1, side // 24)}
     return [
-        (0.6, small),
+        (0.6, small),  # with Adam, since a custom `build` takes its rate
         (0.6, small | {"flip": True}),  # so that the search learns at once whether mirroring helps
-        (1.6, medium | {"convolutions": 2}),
-        (1.6, small | shift | _WARPED | {"kernel_size": 5}),
-        (1.6, medium | _WARPED | {"blocks": blocks + 1}),
+        (1.6, medium | long | {"convolutions": 2}),
+        (1.6, small | long | _WARPED | {"kernel_size": 5}),
+        (1.6, medium | long | _WARPED | {"blocks": blocks + 1}),
     ]
 
 
 def _training(data: DataDefinition) -> Params:
-    return {"label_smoothing": 0.05, "weight_decay": 0.2, "batch_size": 32 if data.rows < 5000 else 128}
+    return {"label_smoothing": 0.1, "weight_decay": 0.05, "batch_size": 32 if data.rows < 5000 else 128}

@@ -45,7 +45,8 @@ def within_reach(params: Params, leader: Params, space: Space) -> Params:
         if not isinstance(dimension, Range):
             moved[name] = _one_step(sorted(dimension), usual, value)
         elif usual and family(name) in _WITHIN_REACH:
-            moved[name] = type(value)(nearest(dimension, min(max(value, usual / _REACH), usual * _REACH)))
+            reached = nearest(dimension, min(max(value, usual / _REACH), usual * _REACH))
+            moved[name] = round(reached) if isinstance(value, int) else reached
     return params | moved
 
 

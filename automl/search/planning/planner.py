@@ -20,7 +20,7 @@ from automl.spec.result import Blend
 from automl.store.leases import Proposal
 from automl.store.records import SAMPLED, Record, Source, origin_of
 
-_AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED)  # never narrowed
+_AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED, Source.LONGER)  # never narrowed
 
 
 class Planner:
@@ -74,9 +74,8 @@ class Planner:
         trial = self._sampled(trials, wish.attempt, wish.fixed, made)
         if wish.near:  # once more, since another depth has other layers
             ours = {name: value for name, value in trial.params.items() if made is None or name not in made.params}
-            trial = self._sampled(
-                trials, wish.attempt, neighbours.within_reach(ours, wish.near, definition.space), made
-            )
+            moved = neighbours.within_reach(ours, wish.near, definition.space)
+            trial = self._sampled(trials, wish.attempt, wish.near | moved, made)
         params = trial.params
         if made is None:
             params = params if wish.origin.source in _AS_GIVEN else self._within_size(params)

@@ -23,6 +23,7 @@ _SAMPLE = Length(share=0.12)
 _NEAR_ATTEMPTS, _WIDE_ATTEMPTS = range(30), range(30, 150)
 
 _LONGER, _WIDER = 2, 1.4  # together about four times the work
+_LEAST_GROWTH = 1.4  # of the work, where the time or the space allows less
 _STILL_IMPROVING = 0.75  # the best epoch came this late in the schedule
 
 
@@ -80,20 +81,19 @@ def recipes(now: Situation) -> Iterator[Wish]:
 
 
 def longer(now: Situation) -> Iterator[Wish]:
-    """Half of a timeout goes to members that were still improving: longer, and wider at a lower rate."""
+    """Members that were still improving run again, wider too if they can, until that has taken half of the time."""
     if not now.job.seconds or _share_of_longer_runs(now.trials) >= 0.5:
         return
     for member, _ in now.members:
         effort, before = Record.of(member).effort, member.params
         if not effort or effort.best_epoch < _STILL_IMPROVING * before["epochs"]:
             continue
-        wider = space.widened(now.definition, before, _WIDER)
-        epoch_seconds = effort.seconds / effort.epochs_trained * now.pace.guess(wider) / now.pace.guess(before)
-        affordable = int(now.pace.usable_seconds() / epoch_seconds)
-        epochs = nearest(now.definition.space["epochs"], min(affordable, _LONGER * before["epochs"]))
-        if before["epochs"] <= epochs <= affordable:
-            rate = nearest(now.definition.space["learning_rate"], before["learning_rate"] / _WIDER)
-            yield Wish(Origin(Source.LONGER, member.number), wider | {"epochs": epochs, "learning_rate": rate})
+        for params in (_wider(now.definition, before), before):
+            work = now.pace.guess(params) / now.pace.guess(before)  # of an epoch
+            affordable = int(now.pace.usable_seconds() * effort.epochs_trained / effort.seconds / work)
+            epochs = nearest(now.definition.space["epochs"], min(affordable, _LONGER * before["epochs"]))
+            if before["epochs"] <= epochs <= affordable and work * epochs >= _LEAST_GROWTH * before["epochs"]:
+                yield Wish(Origin(Source.LONGER, member.number), params | {"epochs": epochs})
 
 
 def near_a_member(now: Situation) -> Iterator[Wish]:
@@ -123,6 +123,13 @@ def _listed(now: Situation, source: Source, points: Sequence[Params]) -> Iterato
     length = _RECIPE if now.members else _RECIPE._replace(least=0, may_overrun=True)
     for number, point in enumerate(points, 1):
         yield Wish(Origin(source, number), space.fitted(now.definition, point), length if now.job.seconds else None)
+
+
+def _wider(definition: Definition, params: Params) -> Params:
+    """At a rate that is lower by as much, without which a wide network does not settle."""
+    wider = space.widened(definition, params, _WIDER)
+    rate = nearest(definition.space["learning_rate"], params["learning_rate"] / _WIDER)
+    return params if wider == params else wider | {"learning_rate": rate}
 
 
 def _share_of_longer_runs(trials: Sequence[FrozenTrial]) -> float:
