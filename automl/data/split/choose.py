@@ -133,7 +133,7 @@ def _fold_count(data: Examples, training: Structure, settings: Settings, seconds
 
 
 def _has_contents(data: Examples, settings: Settings) -> bool:
-    """Which make a row far more work than its columns say. More folds also leave text a smaller vocabulary."""
+    """Text and images are far more work than other columns. More folds also leave text a smaller vocabulary."""
     table = data.raw.table
     names = set(table.frame) - {data.target, *map(table.find, settings.drop)}
     is_found = any(data.survey.kind_of(name) in ("text", "image", "sparse row") for name in names)

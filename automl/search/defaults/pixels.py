@@ -16,11 +16,9 @@ _CONVOLUTIONS: Space = {
     "depth": Range(low=1, high=3, log=True),
     "optimizer": ("adam", "muon"),
 }
-_WARPED: Params = {
-    "rotation": 12.0,
-    "bend": 0.04,
-}  # which suits what is drawn by hand, and not what a camera has aligned
-_LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}
+# It suits what is drawn by hand, and not what a camera has aligned.
+_WARPED: Params = {"rotation": 12.0, "bend": 0.04}
+_LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}  # for the recipes with many epochs
 
 
 def dense_space(data: DataDefinition) -> Space:

@@ -20,7 +20,7 @@ from automl.spec.result import Blend
 from automl.store.leases import Proposal
 from automl.store.records import SAMPLED, Record, Source, origin_of
 
-_AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED, Source.LONGER)  # never narrowed
+_AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED, Source.LONGER)  # refused if too large, never narrowed
 
 
 class Planner:
