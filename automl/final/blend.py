@@ -1,6 +1,7 @@
 """Choose the final model from trials' validation outputs: a weighted sum, calibrated where that helps."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -53,6 +54,18 @@ def choose_blend(
     low, high = interval(metric, found, answers, target) or (-np.inf, np.inf)
     lead = as_loss(metric, ensemble.validation[metric]) - as_loss(metric, single.validation[metric])
     return single if lead > (high - low) / 4 else ensemble
+
+
+def mixes(blend: Blend, earlier: Blend) -> Iterator[dict[int, float]]:
+    """Weights on the way from a blend back to an earlier one."""
+    for share in (0.75, 0.5, 0.25):
+        weights: defaultdict[int, float] = defaultdict(float)
+        for part, members in ((share, blend.members), (1 - share, earlier.members)):
+            for member in members:
+                weights[member.trial] += part * member.weight
+        largest = sorted(weights, key=lambda trial: -weights[trial])[:_MAX_MEMBERS]
+        scale = sum(weights.values()) / sum(weights[trial] for trial in largest)
+        yield {trial: scale * weights[trial] for trial in largest}
 
 
 def weighted(

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Collection, Iterable
 
 from automl.data.dataset import Dataset
-from automl.final.blend import Fits, choose_blend, weighted
+from automl.final.blend import Fits, choose_blend, mixes, weighted
 from automl.final.models import ModelRemoved, kept_artifact
 from automl.scoring.scores import ranking
 from automl.spec.result import Blend
@@ -50,4 +50,15 @@ def _blend_of(study: StoredStudy, data: Dataset, kept: list[artifacts.Kept], can
         best = kept[0].number
         return weighted({best: 1.0}, {best: validations_of(study, [best])[best].outputs}, *scoring)
     outputs = {number: validation.outputs for number, validation in validations_of(study, sizes).items()}
-    return choose_blend(outputs, *scoring, fits)
+    blend, standing = choose_blend(outputs, *scoring, fits), study.standing()
+    if standing is None or not set(standing.blend.trials) <= set(outputs):
+        return blend
+    # A metric such as accuracy moves with a few rows, so a lucky blend would keep out every better one after it.
+    rank = ranking(definition.metric, data.target)
+    (score, finer), to_beat = rank(blend.validation), rank(standing.blend.validation)
+    if score > to_beat[0] and finer < to_beat[1]:
+        for weights in filter(fits, mixes(blend, standing.blend)):
+            mix = weighted({trial: weights[trial] for trial in outputs if trial in weights}, outputs, *scoring)
+            if rank(mix.validation) < to_beat:
+                return mix
+    return blend

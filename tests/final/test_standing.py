@@ -17,7 +17,7 @@ from automl.store.leases import Model, claim
 from automl.store.presence import Presence
 from automl.store.records import Effort, Record, seconds_trained
 from automl.study.gains import Gains
-from tests.store.studies import create, proposal
+from tests.store.studies import DEFINITION, create, proposal
 from tests.support import customers, prepared
 
 DATA = prepared(customers(), target="churn").dataset
@@ -49,6 +49,17 @@ def test_a_weak_trial_is_kept_for_what_it_adds_and_the_blend_never_gets_worse(tm
     assert len(losses) in blend.trials
     assert blend.validation["log_loss"] < 0.9 * losses[-1]
     assert best_blend(study, DATA, lambda trials: len(trials) == 1).trials == (study.kept_models()[0].number,)
+
+
+def test_a_lucky_accuracy_does_not_keep_out_a_far_surer_trial(tmp_path):
+    study = create(f"sqlite:///{tmp_path}/s.db", definition=DEFINITION.replace(metric="accuracy"))
+    add(presence := Presence(study), 0.05 * TRUTH)
+    lucky, sure = study.standing().blend, 4 * TRUTH
+    sure[0] = -0.1 * TRUTH[0]
+    add(presence, sure)
+    blend = study.standing().blend
+    assert blend.validation["accuracy"] == lucky.validation["accuracy"] == 1
+    assert blend.validation["log_loss"] < lucky.validation["log_loss"] / 2
 
 
 def test_time_counts_once_where_workers_overlap_and_not_between_runs():

@@ -22,9 +22,9 @@ DEFINITION = Definition(
 )
 
 
-def create(url, name="s"):
+def create(url, name="s", definition=DEFINITION):
     return catalogue.create_study(
-        Database.open(parse_address(url), create=True), name, DEFINITION, {"split": b"split"}, LastRun(budget=Budget())
+        Database.open(parse_address(url), create=True), name, definition, {"split": b"split"}, LastRun(budget=Budget())
     )
 
 

@@ -18,7 +18,7 @@ from automl.spec.space import family, nearest
 from automl.store.records import SAMPLED, Origin, Record, Source
 
 _RECIPE = Length(share=0.25)
-_SAMPLE = Length(share=0.12)
+_SAMPLE = Length(share=0.12, least=0.6)
 
 _NEAR_ATTEMPTS, _WIDE_ATTEMPTS = range(30), range(30, 150)
 
