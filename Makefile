@@ -23,6 +23,7 @@ benchmark: $(PEERS)/.installed
 	@test -d "$(DATA)" || { echo "Name the folder of public data: make benchmark DATA=PATH"; exit 2; }
 	$(PEERS)/ours/bin/python -m pip install --quiet --constraint constraints.txt ".[benchmarks]"
 	$(MEASURE)/tables.py "$(DATA)" --autogluon $(PEERS)/autogluon/bin/python
+	$(MEASURE)/wide.py
 	$(MEASURE)/contents.py "$(DATA)" --peers $(PEERS)/contents/bin/python
 	$(MEASURE)/splits.py
 	$(MEASURE)/race.py "$(DATA)" --plot docs/race.png

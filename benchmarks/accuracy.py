@@ -1,5 +1,6 @@
 """Test accuracy of the ready-made studies within a time budget."""
 
+import itertools
 import tempfile
 
 from command import arguments, optimize
@@ -14,14 +15,15 @@ CASES = {  # the study, its local copy, the timeout, and further options
 
 parser = arguments(__doc__)
 parser.add_argument("cases", nargs="+", choices=CASES)
+parser.add_argument("--seeds", nargs="+", type=int, default=[0])
 given = parser.parse_args()
-for case in given.cases:
+for case, seed in itertools.product(given.cases, given.seeds):
     study, copy, timeout, more = CASES[case]
     with tempfile.TemporaryDirectory() as folder:
-        shown = optimize(folder, study, "--data", given.data / copy, "--timeout", timeout, *more)
+        shown = optimize(folder, study, "--data", given.data / copy, "--timeout", timeout, "--seed", seed, *more)
     low, high = shown["test"]["interval"]
     print(
-        f"{case}: test {shown['test']['metrics']['accuracy']:.2%} ({low:.2%} to {high:.2%}), "
+        f"{case}, seed {seed}: test {shown['test']['metrics']['accuracy']:.2%} ({low:.2%} to {high:.2%}), "
         f"validation {shown['model']['validation']['accuracy']:.2%}, {shown['seconds']:.1f} s, {shown['trials']}",
         flush=True,
     )
