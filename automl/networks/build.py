@@ -8,13 +8,14 @@ import numpy as np
 from automl.data.bags.rows import dense_of
 from automl.data.dataset import Dataset
 from automl.networks.contents import EncoderFeatures, TermSum
-from automl.networks.cost import block_plan, pieces, term_size, term_spans, used_bags, used_levels, used_vectors
+from automl.networks.cost import convolutions, pieces, term_size, term_spans, used_bags, used_levels, used_vectors
 from automl.networks.layers import MemberDense, TableFeatures
 from automl.networks.runtime import keras
 from automl.networks.weightless import LogLink, Normalised, NumberNoise, Shortcut
 from automl.spec.recipe import Recipe, Shape
 
 _POOLING = {"max": keras.layers.MaxPooling2D, "average": keras.layers.AveragePooling2D}
+_NORM_MOMENTUM = 0.9
 _QUANTILE_ROWS = 20_000
 
 
@@ -38,20 +39,22 @@ def standardised_pixels(shape: Shape) -> tuple[Any, Any]:
 def _image_network(recipe: Recipe, data: Dataset) -> keras.Model:
     shape = data.shape
     images, x = standardised_pixels(shape)
-    for filters, convolutions, kernel, pool in block_plan(recipe, *shape.inputs[:2]):
-        for remaining in reversed(range(convolutions)):
-            x = keras.layers.Conv2D(filters, kernel, padding="same", use_bias=not recipe.batch_norm)(x)
-            pooling = _POOLING[recipe.pooling](pool) if not remaining and pool != (1, 1) else None
-            if pooling and recipe.pooling == "max":  # first, which leaves a quarter of the work for the rest
-                x = pooling(x)
-            if recipe.batch_norm:
-                x = keras.layers.BatchNormalization(momentum=0.9)(x)
-            x = keras.layers.ReLU()(x)
-            if pooling and recipe.pooling != "max":
-                x = pooling(x)
+    for filters, kernel, _, pool in convolutions(recipe, shape.inputs[:2]):
+        x = keras.layers.Conv2D(filters, kernel, padding=recipe.padding, use_bias=not recipe.batch_norm)(x)
+        pooling = _POOLING[recipe.pooling](pool) if pool != (1, 1) else None
+        if pooling and recipe.pooling == "max":  # first, which leaves a quarter of the work for the rest
+            x = pooling(x)
+        if recipe.batch_norm:
+            x = keras.layers.BatchNormalization(momentum=_NORM_MOMENTUM)(x)
+        x = keras.layers.ReLU()(x)
+        if pooling and recipe.pooling != "max":
+            x = pooling(x)
     x = keras.layers.Flatten()(x)
     for width, activation in zip(recipe.width, recipe.activation, strict=True):
-        x = _dropped(keras.layers.Dense(width, activation)(x), recipe.dropout)
+        x = keras.layers.Dense(width, None if recipe.dense_norm else activation)(x)
+        if recipe.dense_norm:
+            x = keras.layers.Activation(activation)(keras.layers.BatchNormalization(momentum=_NORM_MOMENTUM)(x))
+        x = _dropped(x, recipe.dropout)
     return keras.Model(images, keras.layers.Dense(shape.outputs)(x))
 
 

@@ -22,14 +22,24 @@ class Cost(NamedTuple):
     term_products: float = 0.0  # multiplications for a row's bag, which are far slower
 
 
-def block_plan(recipe: Recipe, height: int, width: int) -> Iterator[tuple[int, int, tuple[int, int], tuple[int, int]]]:
-    """Each block's filters, convolutions, kernel and pool, cut down to what is left of the image."""
+class Convolution(NamedTuple):
+    filters: int
+    kernel: tuple[int, ...]
+    sides: tuple[int, ...]  # of its output
+    pool: tuple[int, ...]  # that follows it
+
+
+def convolutions(recipe: Recipe, sides: tuple[int, ...]) -> Iterator[Convolution]:
+    """Block after block, with kernels and pools cut down to what is left of the image's height and width."""
     for index, filters in enumerate(recipe.filters):
-        kernel = (min(recipe.kernel_size, height), min(recipe.kernel_size, width))
-        pool = (2 if height >= 4 else 1, 2 if width >= 4 else 1)
         # At full resolution a second convolution costs the most and adds the least.
-        yield filters, recipe.convolutions if index else 1, kernel, pool
-        height, width = height // pool[0], width // pool[1]
+        for remaining in reversed(range(recipe.convolutions if index else 1)):
+            kernel = tuple(min(recipe.kernel_size, side) for side in sides)
+            if recipe.padding == "valid":
+                sides = tuple(side - span + 1 for side, span in zip(sides, kernel, strict=True))
+            pool = tuple(2 if side >= 4 and not remaining else 1 for side in sides)
+            yield Convolution(filters, kernel, sides, pool)
+            sides = tuple(side // span for side, span in zip(sides, pool, strict=True))
 
 
 def pieces(recipe: Recipe, shape: Shape) -> int:
@@ -82,14 +92,12 @@ def cost(recipe: Recipe, shape: Shape) -> Cost:
 def _image_front(recipe: Recipe, shape: Shape) -> tuple[list[Cost], int]:
     height, width, channels = shape.inputs
     parts = []
-    for filters, convolutions, kernel, pool in block_plan(recipe, height, width):
-        for _ in range(convolutions):
-            weights, pixels = math.prod(kernel) * channels * filters, height * width
-            parts.append(
-                Cost(weights + filters * (4 if recipe.batch_norm else 1), weights * pixels, pixels * filters, 2)
-            )
-            channels = filters
-        height, width = height // pool[0], width // pool[1]
+    for filters, kernel, sides, pool in convolutions(recipe, (height, width)):
+        weights, pixels = math.prod(kernel) * channels * filters, math.prod(sides)
+        parts.append(Cost(weights + filters * (4 if recipe.batch_norm else 1), weights * pixels, pixels * filters, 2))
+        height, width, channels = sides[0] // pool[0], sides[1] // pool[1], filters
+    if recipe.dense_norm:
+        parts += [Cost(4 * units, 0, units, 1) for units in recipe.width]
     return parts, height * width * channels
 
 

@@ -29,8 +29,10 @@ class Recipe:
     filters: tuple[int, ...] = ()  # one for each convolution block
     convolutions: int = 1  # in each block after the first
     kernel_size: int = 3
+    padding: str = "same"
     pooling: str = "max"
-    batch_norm: bool = False
+    batch_norm: bool = False  # after each convolution
+    dense_norm: bool = False  # the same, in the dense layers that follow them
 
     embedding: str = "none"  # of a table's numbers
     frequency: float = 0.1

@@ -40,8 +40,10 @@ PARAMETERS = {
     "filters": Allowed(int, 1, 1024, log=True),
     "convolutions": Allowed(int, 1, 4),
     "kernel_size": Allowed(int, 1, 11),
+    "padding": Allowed(str, names=("same", "valid")),
     "pooling": Allowed(str, names=("max", "average")),
     "batch_norm": Allowed(bool),
+    "dense_norm": Allowed(bool),
     "depth": Allowed(int, 0, 8),
     "width": Allowed(int, 1, 8192, log=True),
     "activation": Allowed(str, names=ACTIVATIONS),
@@ -80,7 +82,7 @@ PARAMETERS = {
     "flip": Allowed(bool),
 }
 OF_PIXELS = (
-    *("blocks", "filters", "convolutions", "kernel_size", "pooling", "batch_norm"),
+    *("blocks", "filters", "convolutions", "kernel_size", "padding", "pooling", "batch_norm", "dense_norm"),
     *("shift", "rotation", "bend", "flip"),
 )
 

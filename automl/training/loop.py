@@ -75,7 +75,7 @@ class Training:
     def batches(self, epoch: int) -> np.ndarray:
         """The epoch's rows in order: (rows,), or (rows, members) for a stacked model."""
         random = np.random.default_rng([self.seed, epoch])
-        orders = [np.resize(random.permutation(rows), self.data.rows_per_epoch) for rows in self.data.training_rows]
+        orders = [np.resize(random.permutation(rows), self._epoch_rows) for rows in self.data.training_rows]
         return np.stack(orders, axis=1) if is_stacked(self.model) else orders[0]
 
     def validation_outputs(self) -> np.ndarray:
@@ -103,6 +103,12 @@ class Training:
             return all_scores(answers, predictions, target, threshold), threshold
         return {name: score(name, answers, predictions, target, threshold) for name in names}, threshold
 
+    @property
+    def _epoch_rows(self) -> int:
+        """A last batch of a few rows would spoil the statistics of a dense layer, so it is filled up with the first."""
+        fills = self.recipe.dense_norm and self.steps_per_epoch > 1
+        return self.steps_per_epoch * self.recipe.batch_size if fills else self.data.rows_per_epoch
+
     def _train_epoch(self, epoch: int, callbacks: Sequence[keras.callbacks.Callback]) -> None:
         progress, size, rows = self.progress, self.recipe.batch_size, self.batches(epoch)
         start, end = epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch
@@ -124,7 +130,7 @@ class Training:
 
     def _close_epoch(self) -> dict[str, float]:
         progress, task = self.progress, TASKS[self.data.target.task]
-        logs = {"loss": progress.loss_sum / self.data.rows_per_epoch}
+        logs = {"loss": progress.loss_sum / self._epoch_rows}
         progress.loss_sum = 0.0
         if len(self.data.validation_answers):
             outputs = self.validation_outputs()

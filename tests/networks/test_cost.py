@@ -16,9 +16,10 @@ TABLE = prepared(customers(600).assign(hour=lambda rows: rows.months % 9), targe
 
 
 @pytest.mark.parametrize("size", [(8, 8), (1, 28), (3, 2), (28, 28)])
-@pytest.mark.parametrize("pooling", ["max", "average"])
-def test_the_deepest_convolutions_fit_any_image_and_their_size_is_foreseen(size, pooling):
+@pytest.mark.parametrize(("pooling", "padding"), [("max", "same"), ("average", "same"), ("max", "valid")])
+def test_the_deepest_convolutions_fit_any_image_and_their_size_is_foreseen(size, pooling, padding):
     changes = {"filters": (3,) * 6, "convolutions": 2, "kernel_size": 5, "batch_norm": pooling == "max"}
+    changes |= {"padding": padding, "dense_norm": padding == "valid"}
     recipe, data = dataclasses.replace(DENSE, pooling=pooling, **changes), noise_images(*size)
     model = build(recipe, data, 0)
     assert model(data.inputs[:2]).shape == (2, 3)

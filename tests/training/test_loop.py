@@ -24,6 +24,16 @@ def training_of(recipe, data, half=False):
     return Training(build(recipe, data, 0), data, recipe, "log_loss", 0, half)
 
 
+def test_a_normalised_dense_layer_never_gets_a_batch_of_one_row():
+    """70 rows in batches of 23 would leave one."""
+    data = noise_images()
+    training = training_of(dataclasses.replace(DENSE, filters=(4,), dense_norm=True, batch_size=23, epochs=1), data)
+    training.run()
+    assert len(training.batches(0)) == 4 * 23
+    assert set(training.batches(0)) == set(data.training_rows[0])
+    assert training.progress.curves["loss"] == [pytest.approx(np.log(3), rel=0.4)]
+
+
 def test_the_loop_matches_model_fit():
     """70 rows in batches of 16 end on a partial batch."""
     data = noise_images()

@@ -17,7 +17,7 @@ from automl.spec.space import Range, Space
 OFF_WHEN_PLAIN = (
     *("dropout", "input_dropout", "embedding", "integer_categories", "batch_norm", "learning_rate", "schedule"),
     *("beta_2", "weight_decay", "averaging", "label_smoothing", "shift", "rotation", "flip", "ngram_dropout"),
-    *("connection", "noise", "penalty", "sparsity", "optimizer", "bend"),
+    *("connection", "noise", "penalty", "sparsity", "optimizer", "bend", "padding", "dense_norm"),
 )
 
 _COMMON: Space = {

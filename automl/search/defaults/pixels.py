@@ -11,8 +11,10 @@ _CONVOLUTIONS: Space = {
     "filters": Range(low=8, high=192, log=True),
     "convolutions": Range(low=1, high=2),
     "kernel_size": (3, 5),
+    "padding": ("same", "valid"),
     "pooling": ("max", "average"),
     "batch_norm": (True, False),
+    "dense_norm": (False, True),
     "depth": Range(low=1, high=3, log=True),
     "optimizer": ("adam", "muon"),
 }
@@ -58,12 +60,12 @@ def conv_recipes(data: DataDefinition) -> Recipes:
         return usual | {f"filters_{index}": count for index, count in enumerate(counts)}
 
     small, medium = filters(16, 32, 64, 96, 128, 128), filters(32, 64, 96, 128, 192, 192) | {"dropout": 0.2}
-    long = _LONG | {"optimizer": "muon", "learning_rate": 1e-2, "shift": max(1, side // 24)}
+    long = _LONG | {"optimizer": "muon", "learning_rate": 1e-2, "shift": max(1, side // 24), "dense_norm": True}
     return [
         (0.6, small),  # with Adam, since a custom `build` takes its rate
         (0.6, small | {"flip": True}),  # so that the search learns at once whether mirroring helps
         (1.6, medium | long | {"convolutions": 2}),
-        (1.6, small | long | _WARPED | {"kernel_size": 5}),
+        (1.6, filters(24, 48, 72, 96, 128, 128) | long | _WARPED | {"convolutions": 2, "padding": "valid"}),
         (1.6, medium | long | _WARPED | {"blocks": blocks + 1}),
     ]
 
