@@ -128,6 +128,16 @@ def test_leaders_that_a_short_timeout_cut_down_do_not_shorten_later_trials():
     assert planner.propose(trials).params["epochs"] > 10
 
 
+def test_a_member_too_slow_for_a_samples_share_is_still_varied_and_not_cut_short():
+    planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100, best_share=0)
+    leader = trials[1].params
+    planner.pace.measured(leader, leader["epochs"], 40)
+    for seen in range(4, 8):
+        made = planner.propose(trials, blend_of({1: 1.0}))
+        assert made.params["epochs"] >= 0.6 * leader["epochs"]
+        trials.append(ended(made, seen, 0.5, best_share=0))
+
+
 def test_members_that_were_still_improving_grow_until_that_has_had_half_of_the_time():
     planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100)
     blend, origins = blend_of({1: 0.2, 0: 0.3}), []
