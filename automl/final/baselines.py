@@ -59,6 +59,8 @@ def score_baselines(metric: str, data: Dataset, test: TestSet) -> list[Baseline]
         if not shape.is_all_contents:  # trees are slow on n-grams and on an encoder's features, and get neither
             trees = peers.trees(data.answers[rows])
             trees.set_params(categorical_features=_categories(shape), random_state=0, scoring="loss")
+            if metric == "mae":
+                trees.set_params(loss="absolute_error")
             models["boosted trees"] = make_pipeline(FunctionTransformer(lambda inputs: _plain(inputs, shape)), trees)
         for name, model in models.items():
             model.fit(data.inputs[rows], data.answers[rows])

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
+from automl.scoring.evaluation import evaluate
 from automl.scoring.scores import all_scores, best_threshold, score
 from automl.spec.encoding import Target
 from tests.support import target_of
@@ -46,3 +47,10 @@ def test_the_threshold_is_the_best_one_for_f1():
     arguments = ("f1", (random.random(2000) < chance).astype(int), np.stack([1 - chance, chance], 1), target_of(2))
     best = score(*arguments, best_threshold(*arguments))
     assert best >= max(score(*arguments, threshold) for threshold in np.linspace(0.01, 0.99, 99))
+
+
+def test_by_absolute_error_a_model_that_always_says_the_median_does_not_beat_guessing():
+    answers = np.where(np.arange(500) % 5, 0.0, 400.0)
+    scores = evaluate("mae", answers, np.zeros(500), Target(name="y", task="regression", mean=80), None)
+    assert scores.baseline == scores.metrics["mae"] == 80
+    assert not scores.beats_guessing
