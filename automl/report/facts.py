@@ -81,7 +81,7 @@ def model_sentence(study: Summary) -> str:
 
 def gains_sentence(gains: Gains) -> str:
     steps = ", ".join(f"{number(step.value)} after {step.seconds:,.0f} s" for step in gains.steps())
-    text = f"As training went on, the final model's validation {gains.metric} was {steps}."
+    text = f"By seconds of training, the final model's validation {gains.metric} was {steps}."
     return f"{text} The last half of the time gained next to nothing." if gains.has_stalled else text
 
 

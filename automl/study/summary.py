@@ -117,6 +117,8 @@ class Summary:
             "classes": list(self.definition.data.target.classes),
             "model": result and result.blend.model_dump(mode="json") | {"parameters": result.parameters},
             "history": [moment.model_dump() for moment in self.history],
+            "training_seconds": seconds_trained(self.trials),
+            "has_stalled": bool(self.gains and self.gains.has_stalled),
             "baselines": [baseline.model_dump(exclude={"left_out"}) for baseline in self.baselines],
             "pareto_front": [brief(trial) for trial in self.front],
             "notes": [*self.remarks(), *self.definition.data.notes],

@@ -126,8 +126,9 @@ def check_same_settings(name: str, definition: Definition, explicit: dict[str, A
 
 def _check_same(name: str, key: str, value: Any, stored: Any, resolved: Any = None) -> None:
     if value != stored and (resolved is None or value != resolved):
+        has = f"no {key}" if (resolved or stored) is None else f"{key} = {resolved or stored!r}"
         raise InputError(
-            f"The study {name!r} has {key} = {resolved or stored!r}, and cannot change to {value!r}. "
+            f"The study {name!r} has {has}, and cannot change to {value!r}. "
             "Leave that option out, or start a new study with --name."
         )
 
