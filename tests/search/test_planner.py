@@ -128,14 +128,13 @@ def test_leaders_that_a_short_timeout_cut_down_do_not_shorten_later_trials():
     assert planner.propose(trials).params["epochs"] > 10
 
 
-def test_a_member_too_slow_for_a_samples_share_is_still_varied_and_not_cut_short():
+def test_a_member_too_slow_for_a_samples_share_is_varied_beside_a_quick_one_and_not_cut_short():
     planner, trials = planner_after([0.9, 0.99, 0.8, 0.7], 100, best_share=0)
-    leader = trials[1].params
-    planner.pace.measured(leader, leader["epochs"], 40)
-    for seen in range(4, 8):
-        made = planner.propose(trials, blend_of({1: 1.0}))
-        assert made.params["epochs"] >= 0.6 * leader["epochs"]
-        trials.append(ended(made, seen, 0.5, best_share=0))
+    slow = trials[1].params
+    planner.pace.measured(slow, slow["epochs"], 30)
+    for seen in range(4, 12):
+        trials.append(ended(planner.propose(trials, blend_of({1: 0.9, 0: 0.1})), seen, 0.5, best_share=0))
+    assert sum(trial.params["epochs"] >= 0.6 * slow["epochs"] > trials[0].params["epochs"] for trial in trials[4:]) >= 5
 
 
 def test_members_that_were_still_improving_grow_until_that_has_had_half_of_the_time():

@@ -1,6 +1,5 @@
 """Where trials come from. The planner grants the first wish of `SOURCES` that is new and fits the time."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,7 +19,8 @@ from automl.store.records import SAMPLED, Origin, Record, Source
 
 _RECIPE = Length(share=0.25)
 _SAMPLE = Length(share=0.12)
-_LEAST_OF_LEADER = 0.6  # of its epochs
+_NEIGHBOUR = _SAMPLE._replace(least=0.6)
+_SLOW_NEIGHBOUR = _RECIPE._replace(least=0.6)  # of a member that itself needed a recipe's share
 
 _NEAR_ATTEMPTS, _WIDE_ATTEMPTS = range(30), range(30, 150)
 
@@ -102,14 +102,14 @@ def near_a_member(now: Situation) -> Iterator[Wish]:
     if now.definition.settings.sampler != "tpe" or not now.members:
         yield from (Wish(SAMPLED, {}, _SAMPLE, attempt=attempt) for attempt in _NEAR_ATTEMPTS)
         return
-    # A member may have needed a recipe's share of the time, and then so do its neighbours.
-    for share, attempt in itertools.product((_SAMPLE.share, _RECIPE.share), _NEAR_ATTEMPTS):
+    for attempt in _NEAR_ATTEMPTS:
         random = np.random.default_rng([now.definition.settings.seed, len(now.trials), attempt])
         leader = neighbours.choose_leader(now.members, now.trials, random)
         # A leader that a short timeout cut down must not hold back the trials of a longer one.
         usual = now.pace.epochs(leader | {"epochs": now.pace.usual["epochs"]}, _SAMPLE._replace(least=0)) or 1
         leader = leader | {"epochs": max(leader["epochs"], usual)}
-        yield Wish(SAMPLED, neighbours.kept_values(leader, random), Length(share, _LEAST_OF_LEADER), leader, attempt)
+        length = _NEIGHBOUR if now.pace.epochs(leader, _NEIGHBOUR) else _SLOW_NEIGHBOUR
+        yield Wish(SAMPLED, neighbours.kept_values(leader, random), length, leader, attempt)
 
 
 def anywhere(now: Situation) -> Iterator[Wish]:
