@@ -74,4 +74,6 @@ def recipes(data: DataDefinition) -> Recipes:
     # With so many columns, little but a straight line can be learned: as ridge regression or the lasso would.
     line = linear | {"embedding": "none", "learning_rate": 3e-3, "batch_size": 1024}
     ridges: Recipes = [(3, line | {"penalty": share * columns}) for share in (0.3, 0.03, 2.0)]
-    return [*ridges, *((3, line | {"sparsity": sparsity}) for sparsity in (0.3, 1.0)), *general]
+    # A lasso's few weights have far to go, which needs a higher rate.
+    lassos: Recipes = [(3, line | {"sparsity": sparsity, "learning_rate": 3e-2}) for sparsity in (1.0, 0.3)]
+    return [ridges[0], lassos[0], ridges[1], lassos[1], ridges[2], *general]
