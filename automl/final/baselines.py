@@ -51,19 +51,21 @@ def score_baselines(metric: str, data: Dataset, test: TestSet) -> list[Baseline]
     if target.outputs > _MAX_CLASSES or len(np.unique(data.answers[rows])) < 2:
         return []
 
-    baselines, held = [], data.validation_rows[0]
+    baselines, held, answers = [], data.validation_rows[0], data.answers[rows]
+    if metric == "mae":  # where most answers equal the median, the trees would find every row's gradient the same
+        answers = answers + 1e-6 * target.spread * np.random.default_rng(0).normal(size=len(rows))
     with threadpoolctl.threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         models = {
             "linear model": make_pipeline(_Features(shape), _linear(peers, _best_penalty(data, peers, most), shape))
         }
         if not shape.is_all_contents:  # trees are slow on n-grams and on an encoder's features, and get neither
-            trees = peers.trees(data.answers[rows])
+            trees = peers.trees(answers)
             trees.set_params(categorical_features=_categories(shape), random_state=0, scoring="loss")
             if metric == "mae":
                 trees.set_params(loss="absolute_error")
             models["boosted trees"] = make_pipeline(FunctionTransformer(lambda inputs: _plain(inputs, shape)), trees)
         for name, model in models.items():
-            model.fit(data.inputs[rows], data.answers[rows])
+            model.fit(data.inputs[rows], answers)
             threshold = None
             if has_threshold(metric, target):
                 validation = peers.predict(model, data.inputs[held], target)

@@ -38,8 +38,8 @@ def evaluate(
 
     # Guessing may choose its threshold too, and for F1 does best by always saying yes.
     guess, always = TASKS[target.task].guess(target, len(answers)), 0.0 if has_threshold(metric, target) else None
-    if metric == "mae":  # by which the mean of a skewed target is too easy to beat
-        guess = np.full(len(answers), np.median(answers))
+    if metric == "mae" and target.median is not None:  # the mean of a skewed target is too easy to beat
+        guess = np.full(len(answers), target.median)
     own, judge = estimate(metric, answers, predictions, target, threshold, units), METRICS[metric].judge or metric
     judged = own if judge == metric else estimate(judge, answers, predictions, target, threshold, units)
     fresh = np.nan

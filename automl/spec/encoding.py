@@ -114,6 +114,7 @@ class Target(Frozen):
     cut: Cut | None = None
 
     mean: float = 0.0
+    median: float | None = None  # which version 1 did not store
     spread: float = 1.0
     never_negative: bool = False
     always_positive: bool = False

@@ -20,3 +20,10 @@ def test_the_linear_model_is_tuned():
     ready = prepared(rows, target="y")
     linear, _ = score_baselines("rmse", ready.dataset, ready.test)
     assert linear.value < 1.2 * np.sqrt(np.mean((ready.test.answers - ready.dataset.target.mean) ** 2))
+
+
+def test_by_absolute_error_the_trees_learn_an_amount_that_is_mostly_zero():
+    rows = pd.DataFrame({"x": np.random.default_rng(0).normal(size=1000)})
+    ready = prepared(rows.assign(y=np.where(rows.x > 0.5, 400.0 + rows.x, 0)), target="y")
+    _, trees = score_baselines("mae", ready.dataset, ready.test)
+    assert trees.value < 0.1 * ready.test.answers.mean()

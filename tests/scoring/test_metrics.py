@@ -51,6 +51,6 @@ def test_the_threshold_is_the_best_one_for_f1():
 
 def test_by_absolute_error_a_model_that_always_says_the_median_does_not_beat_guessing():
     answers = np.where(np.arange(500) % 5, 0.0, 400.0)
-    scores = evaluate("mae", answers, np.zeros(500), Target(name="y", task="regression", mean=80), None)
+    scores = evaluate("mae", answers, np.zeros(500), Target(name="y", task="regression", mean=80, median=0), None)
     assert scores.baseline == scores.metrics["mae"] == 80
     assert not scores.beats_guessing

@@ -35,7 +35,8 @@ def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
     if values.min() == values.max():
         raise InputError(f"The target {name!r} is {values[0]:g} in every training row. Choose another --target.")
     signs = {"never_negative": bool(values.min() >= 0), "always_positive": bool(values.min() > 0)}
-    return answers.target.replace(mean=float(values.mean()), spread=float(values.std()), **signs), []
+    sizes = {"mean": float(values.mean()), "median": float(np.median(values)), "spread": float(values.std())}
+    return answers.target.replace(**sizes, **signs), []
 
 
 def encode(target: Target, answers: Answers) -> np.ndarray:
