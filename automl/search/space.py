@@ -55,7 +55,7 @@ _NEEDS = {
     "penalty": ("depth", (0,)),
     "link": ("loss", LINKED_LOSSES),
 }
-_IN_HIDDEN_LAYERS = ("dropout", "connection", "ngram_size", "optimizer")
+_IN_HIDDEN_LAYERS = ("dropout", "connection", "ngram_size", "optimizer", "dense_norm")
 
 
 def resolve_space(settings: Settings, data: DataDefinition, model: ModelKind, custom_build: bool) -> Space:

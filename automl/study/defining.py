@@ -75,7 +75,8 @@ def _check_size(definition: Definition) -> None:
     if definition.settings.sampler == "grid":
         points = space.grid_cells(definition)
     else:
-        points = [space.fitted(definition, least | {"blocks": blocks}) for blocks in range(1, 7)]
+        shapes = [{"blocks": blocks, "padding": padding} for blocks in range(1, 7) for padding in ("same", "valid")]
+        points = [space.fitted(definition, least | shape) for shape in shapes]
     smallest = min(cost.cost(definition.recipe(params), definition.data.shape).parameters for params in points)
     if smallest > definition.max_parameters:
         raise InputError(

@@ -105,8 +105,8 @@ class Training:
 
     @property
     def _epoch_rows(self) -> int:
-        """A last batch of a few rows would spoil the statistics of a dense layer, so it is filled up with the first."""
-        fills = self.recipe.dense_norm and self.steps_per_epoch > 1
+        """A last batch is filled up with the first rows, where a normalisation may see only one value of each row."""
+        fills = (self.recipe.dense_norm or self.recipe.padding == "valid") and self.steps_per_epoch > 1
         return self.steps_per_epoch * self.recipe.batch_size if fills else self.data.rows_per_epoch
 
     def _train_epoch(self, epoch: int, callbacks: Sequence[keras.callbacks.Callback]) -> None:
