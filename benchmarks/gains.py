@@ -1,9 +1,10 @@
 """What the search gains from more time, from its sampler and pruner, and from an earlier study."""
 
 import statistics
+import tempfile
 
 import suite
-from command import run_cases
+from command import arguments
 
 TABLES = ("letter", "housing", "bike", "students", "concrete", "credit")
 SEEDS = (0, 1)
@@ -28,33 +29,38 @@ def print_ratios(label, ratios):
     print(f"{label}: {statistics.geometric_mean(ratios.values()):.3f} ({each})")
 
 
-def time(data, folder):
+def time(data, names):
     errors = {label: {} for label in RUNS}
-    for name in TABLES:
+    for name in names:
         table = suite.table(data, name)
         for label, options in RUNS.items():
             errors[label][name] = mean_error(f"{name}, {label}", (table.run(seed=seed, **options) for seed in SEEDS))
     ours = errors.pop("300 s")
     for label, others in errors.items():
-        print_ratios(f"300 s over {label}", {name: ours[name] / others[name] for name in TABLES})
+        print_ratios(f"300 s over {label}", {name: ours[name] / others[name] for name in names})
 
 
-def learning(data, folder):
+def learning(data, names):
     """The teacher has half of the training rows, and the learner the other half."""
     ratios = {}
-    for name in TABLES:
+    for name in names:
         table = suite.table(data, name)
-        earlier, later = table.train.iloc[::2], table.train.iloc[1::2]
-        table._replace(train=earlier).study(folder, name, timeout=300, seed=max(SEEDS) + 1)
+        earlier, later = (table._replace(train=table.train.iloc[start::2]) for start in (0, 1))
         errors = {}
-        for label, options in {"fresh": FOUR, "taught": FOUR | {"learn_from": name}}.items():
-            studies = (
-                table._replace(train=later).study(folder, f"{name}-{label}-{seed}", seed=seed, **options)
-                for seed in SEEDS
-            )
-            errors[label] = mean_error(f"{name}, {label}", studies)
+        with tempfile.TemporaryDirectory() as folder:
+            earlier.study(folder, name, timeout=300, seed=max(SEEDS) + 1)
+            for label, options in {"fresh": FOUR, "taught": FOUR | {"learn_from": name}}.items():
+                studies = (later.study(folder, f"{label}-{seed}", seed=seed, **options) for seed in SEEDS)
+                errors[label] = mean_error(f"{name}, {label}", studies)
         ratios[name] = errors["taught"] / errors["fresh"]
     print_ratios("taught over fresh", ratios)
 
 
-run_cases(__doc__, time, learning)
+CASES = {"time": time, "learning": learning}
+
+parser = arguments(__doc__)
+parser.add_argument("cases", nargs="+", choices=CASES)
+parser.add_argument("--tables", nargs="+", default=TABLES)
+given = parser.parse_args()
+for case in given.cases:
+    CASES[case](given.data, given.tables)
