@@ -34,6 +34,9 @@ def understanding(request: Request, definition: Definition, notes: Sequence[str]
         lines.append(f"  and {len(columns) - len(shown):,} more; --dry-run lists all")
     lines += [f"Note: {note}" for note in notes]
 
+    if definition.learned and not request.stored:
+        trials = counted(len(definition.learned), "trial", "trials")
+        lines.append(f"First trying the parameters of {trials} of {definition.settings.learn_from!r}.")
     limits = []
     if budget.trials:
         limits.append(counted(budget.trials, "trial", "trials"))

@@ -63,8 +63,9 @@ def mixes(blend: Blend, earlier: Blend) -> Iterator[dict[int, float]]:
         for part, members in ((share, blend.members), (1 - share, earlier.members)):
             for member in members:
                 weights[member.trial] += part * member.weight
-        largest = sorted(weights, key=lambda trial: -weights[trial])[:_MAX_MEMBERS]
-        scale = sum(weights.values()) / sum(weights[trial] for trial in largest)
+        total, ranked = sum(weights.values()), sorted(weights, key=lambda trial: -weights[trial])
+        largest = [trial for trial in ranked[:_MAX_MEMBERS] if weights[trial] >= _LEAST_WEIGHT * total]
+        scale = total / sum(weights[trial] for trial in largest)
         yield {trial: scale * weights[trial] for trial in largest}
 
 

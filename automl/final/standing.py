@@ -55,10 +55,10 @@ def _blend_of(study: StoredStudy, data: Dataset, kept: list[artifacts.Kept], can
         return blend
     # A metric such as accuracy moves with a few rows, so a lucky blend would keep out every better one after it.
     rank = ranking(definition.metric, data.target)
-    (score, finer), to_beat = rank(blend.validation), rank(standing.blend.validation)
-    if score > to_beat[0] and finer < to_beat[1]:
+    (score, finer), (standing_score, standing_finer) = rank(blend.validation), rank(standing.blend.validation)
+    if score > standing_score and finer < standing_finer:
         for weights in filter(fits, mixes(blend, standing.blend)):
             mix = weighted({trial: weights[trial] for trial in outputs if trial in weights}, outputs, *scoring)
-            if rank(mix.validation) < to_beat:
+            if rank(mix.validation) < (standing_score, standing_finer):
                 return mix
     return blend

@@ -74,6 +74,8 @@ def model_sentence(study: Summary) -> str:
         text += f" It calls the positive class from a probability of {blend.threshold:.3f}."
     metric, rows = study.definition.metric, "out-of-fold" if folds > 1 else "validation"
     text += f" Its {rows} {metric} is {number(blend.validation.get(metric))}, on rows that also chose it."
+    if leader := study.lucky_leader:
+        text += f" Trial {leader.number} alone has {number(leader.value)}, a lead that may well be luck."
     if refit := study.result.refit:
         text += f" Once scored, it was trained again on all {refit.rows:,} rows of the data, and that is what predicts."
     return text

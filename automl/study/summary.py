@@ -60,6 +60,18 @@ class Summary:
         return ranked(self.trials, self.definition.metric)
 
     @property
+    def lucky_leader(self) -> FrozenTrial | None:
+        """The best trial, where it scores better than the final model, but by too little to have been taken instead."""
+        result, best, metric = self.result, self.best, self.definition.metric
+        if result is None or len(best) != result.complete_trials or result.blend.trials == (best[0].number,):
+            return None
+        if self.definition.data.split.time:  # it may have been too slow to train again
+            return None
+        alone, together = best[0].values[0], result.blend.validation[metric]
+        is_ahead = as_loss(metric, alone) < as_loss(metric, together) and number(alone) != number(together)
+        return best[0] if is_ahead else None
+
+    @property
     def counts(self) -> dict[str, int]:
         found = Counter(trial.state for trial in self.trials)
         return {name: found[state] for state, name in STATES.items()}

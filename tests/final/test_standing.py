@@ -11,12 +11,13 @@ from automl.final.standing import best_blend, update_standing
 from automl.report import facts
 from automl.scoring.scores import score
 from automl.scoring.tasks import predictions_of
-from automl.spec.result import Moment
+from automl.spec.result import Blend, Member, Moment, Result, Scores
 from automl.store import artifacts
 from automl.store.leases import Model, claim
 from automl.store.presence import Presence
 from automl.store.records import Effort, Record, seconds_trained
 from automl.study.gains import Gains
+from automl.study.summary import Summary
 from tests.store.studies import DEFINITION, create, proposal
 from tests.support import customers, prepared
 
@@ -60,6 +61,17 @@ def test_a_lucky_accuracy_does_not_keep_out_a_far_surer_trial(tmp_path):
     blend = study.standing().blend
     assert blend.validation["accuracy"] == lucky.validation["accuracy"] == 1
     assert blend.validation["log_loss"] < lucky.validation["log_loss"] / 2
+
+
+@pytest.mark.parametrize(("ensemble", "is_told"), [(0.41, True), (0.400001, False), (0.39, False)])
+def test_the_summary_says_why_a_trial_that_scored_better_is_not_the_final_model(ensemble, is_told):
+    trials = [optuna.trial.create_trial(value=value, user_attrs={"architecture": "linear"}) for value in (0.5, 0.4)]
+    trials[0].number, trials[1].number = 0, 1
+    blend = Blend(members=[Member(trial=number, weight=0.5) for number in (1, 0)], validation={"log_loss": ensemble})
+    test = Scores(rows=1, metrics={}, interval=None, baseline=None)
+    result = Result(complete_trials=2, blend=blend, parameters=1, test=test)
+    sentence = facts.model_sentence(Summary("s", DEFINITION, trials, [], result, []))
+    assert ("Trial 1 alone has 0.4000" in sentence) == is_told
 
 
 def test_time_counts_once_where_workers_overlap_and_not_between_runs():

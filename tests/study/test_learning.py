@@ -22,6 +22,10 @@ def test_a_study_tries_the_members_of_an_earlier_one_first_and_needs_it_no_more(
     assert origin_of(first) == Origin(Source.LEARNED, 1)
     assert first.params.items() <= taught[0].items()  # fewer rows leave no whole number as a category
 
+    customers().to_csv(tmp_path / "rows.csv", index=False)
+    words = "--data", "rows.csv", "--target", "churn", "--storage", own, "--learn-from", churn.NAME, "--dry-run"
+    assert f"trials of {churn.NAME!r}." in run(tmp_path, "optimize", "--study", "told", *words).stdout
+
     with pytest.raises(InputError, match="dense networks on rows, and this study dense networks on images"):
         defined("digits", storage=own, learn_from=churn.NAME)
     with pytest.raises(InputError, match="A grid visits only its cells"):
@@ -29,7 +33,7 @@ def test_a_study_tries_the_members_of_an_earlier_one_first_and_needs_it_no_more(
     run(tmp_path, "delete", "--study", churn.NAME, "--storage", own, "--yes")
     assert len(automl.optimize("next", churn.table(300, 5), trials=1, **options).study.trials) == 1
     assert not defined("next", customers(), name="afresh", storage=own).learned
-    with pytest.raises(InputError, match="has no study"):
+    with pytest.raises(InputError, match=r"--learn-from: .* has no study"):
         defined("other", customers(), **options)
 
 

@@ -78,7 +78,7 @@ def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None,
     if not stored:
         _check_has_data(request, study, database)
         if settings.learn_from:  # before the data is read
-            get_study(database or Database.open(address), settings.learn_from)
+            _check_teacher(settings.learn_from, database, address)
     elif request.has_build and not stored.definition.custom_build:
         raise InputError(f"{name!r} was started without build(). Start a new study with --name.")
     return request
@@ -190,3 +190,10 @@ def checked_name(name: str) -> str:
     if not name.strip() or len(name) > _MAX_NAME or not name.isprintable():
         raise InputError(f"A study's name must be 1 to {_MAX_NAME} printable characters. Choose another.")
     return name
+
+
+def _check_teacher(name: str, database: Database | None, address: Address) -> None:
+    try:
+        get_study(database or Database.open(address), name)
+    except InputError as error:
+        raise InputError(f"--learn-from: {error}") from None
