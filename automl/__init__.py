@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from automl.errors import AutoMLError, InputError
 
 if TYPE_CHECKING:
-    from automl.api import Run, load, objective, open_study, optimize
+    from automl.api import Run, list_studies, load, objective, open_study, optimize, stop, submit, worker
     from automl.estimators import AutoMLClassifier, AutoMLRegressor
     from automl.predictor.predictor import Predictor
 
@@ -17,10 +17,14 @@ __all__ = [
     "InputError",
     "Predictor",
     "Run",
+    "list_studies",
     "load",
     "objective",
     "open_study",
     "optimize",
+    "stop",
+    "submit",
+    "worker",
 ]
 
 # Imported on first use, so that `automl --help` answers at once.

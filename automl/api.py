@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from automl.errors import InputError
+from automl.errors import AutoMLError, InputError
 from automl.study.asking.options import Options, parse_options
 
 if TYPE_CHECKING:
@@ -40,18 +40,53 @@ def optimize(study: PathLike | None = None, data: Any = None, **options: Any) ->
     named after the present time. Notes on the data go to the logger `automl`.
     """
     started = time.time()
-    from automl.study import run
+    from automl.study.running import run
 
-    name = study or f"study-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
-    request = _request(name, data, options)
-    if request.options.dry_run:
-        raise InputError("dry_run stores no study to return. Use it on the command line.")
+    name = study or _new_name()
+    request = _request_to_store(name, data, options)
     stored = run.optimize(request, _Logging(), started)
     assert stored
     if not stored.kept_models():
         _log.warning("No trial has completed, so there is no model yet. Give a longer timeout.")
     stored.database.close()  # it connects again when asked
     return Run(stored, name, request.data, request.test_data)
+
+
+def submit(study: PathLike | None = None, data: Any = None, **options: Any) -> Run:
+    """Store a study with its data, for standing workers to train. Takes what `optimize` takes, and returns at once."""
+    from automl.study.running import queued
+
+    name = study or _new_name()
+    queued.check_has_no_code(os.fspath(name))
+    request = _request_to_store(name, data, options)
+    stored = queued.submit(request, _Logging())
+    assert stored
+    stored.database.close()
+    return Run(stored, name, request.data, request.test_data)
+
+
+def worker(storage: str | None = None, workers: int | None = None) -> None:
+    """Train whatever is submitted, until interrupted."""
+    from automl.store.address import parse_address
+    from automl.study.running import queued
+
+    options = parse_options({"workers": workers}, "automl")
+    queued.stand_by(parse_address(storage), options.workers, _Logging().note)
+
+
+def stop(study: PathLike, storage: str | None = None) -> Run:
+    """Stop a study wherever it runs, and wait until its workers have let go."""
+    run = open_study(study, storage)
+    run.stop()
+    return run
+
+
+def list_studies(storage: str | None = None) -> list[dict[str, Any]]:
+    """What `automl list --json` prints."""
+    from automl.study.asking.request import stored_studies
+    from automl.study.summary import listing
+
+    return list(map(listing, stored_studies(storage)))
 
 
 def open_study(study: PathLike, storage: str | None = None) -> Run:
@@ -105,6 +140,23 @@ class Run:
     def models(self) -> tuple[keras.Model, ...]:
         """The members of the final model."""
         return self.predictor.models
+
+    def wait(self) -> Run:
+        """Until the study is neither queued nor running. Raises AutoMLError with the cause if it has failed."""
+        from automl.study.running import following
+
+        status = following.follow(self._stored)
+        vars(self).pop("predictor", None)  # there may be a newer one
+        if status.state == "failed":
+            raise AutoMLError(f"The study {self._stored.name!r} failed: {status.cause}")
+        return self
+
+    def stop(self) -> None:
+        """As `automl stop`."""
+        from automl.study.running import following
+
+        following.stop(self._stored)
+        vars(self).pop("predictor", None)
 
     def predict(self, data: Any) -> np.ndarray:
         return self.predictor.predict(data)
@@ -193,6 +245,17 @@ class _Logging:
 
     def note(self, message: str) -> None:
         _log.warning("%s", message)
+
+
+def _new_name() -> str:
+    return f"study-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
+
+
+def _request_to_store(study: PathLike, data: Any, options: dict[str, Any]) -> Request:
+    request = _request(study, data, options)
+    if request.options.dry_run:
+        raise InputError("dry_run stores no study to return. Use it on the command line.")
+    return request
 
 
 def _request(study: PathLike, data: Any, options: dict[str, Any], stored: bool = True) -> Request:

@@ -19,8 +19,10 @@ from command import AUTOML, ROOT
 
 sys.path.append(str(ROOT))  # last, so that automl itself is the installed one
 
+import automl
 from automl.store import schema
-from tests.support import Postgres, assert_whole, free_port, opened, rows_of, started, wait_for
+from tests import contents
+from tests.support import Postgres, assert_whole, customers, free_port, opened, rows_of, started, wait_for
 
 STUDY = """source = "digits"
 model = "dense"
@@ -176,7 +178,68 @@ def partition(folder, postgres):
     )
 
 
-CASES = {"crowd": crowd, "kills": kills, "outage": outage, "partition": partition}
+def queue(folder, postgres):
+    """Three standing workers and ten studies. About every 4 s one process or a whole worker is killed."""
+    storage, chance, budget = postgres.new_database(), random.Random(0), 6
+    studies = {
+        "digits": {"source": "digits"},
+        "photographs": {"data": contents.photographs(Path(folder, "photographs"), 30)},
+        "listings": {"data": contents.listings(Path(folder), 120), "target": "sold"},
+        "reviews": {"data": contents.reviews(), "target": "mood"},
+        "by time": {"data": customers(), "target": "spend", "time": "joined"},
+        **{f"table {seed}": {"data": customers(seed=seed), "target": "churn"} for seed in range(5)},
+    }
+    runs = [automl.submit(name, trials=budget, storage=storage, **options) for name, options in studies.items()]
+    began, count = time.monotonic(), 0
+    with contextlib.ExitStack() as stack:
+
+        def start():
+            words = ("worker", "--workers", 1, "--storage", storage)
+            return psutil.Process(stack.enter_context(started(folder, *words, env=OFTEN)).pid)
+
+        workers = [start() for _ in range(3)]
+        while any(each["state"] in ("queued", "running") for each in automl.list_studies(storage)):
+            assert time.monotonic() - began < 1800
+            time.sleep(chance.uniform(2, 6))
+            index, count = chance.randrange(3), count + 1
+            family = [workers[index], *workers[index].children(recursive=True)]
+            for victim in family if count % 8 == 0 else family[1:][-1:]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    victim.kill()
+            if count % 8 == 0:
+                workers[index] = start()
+            if count == 15:
+                postgres.control("restart")
+    given_up = 0
+    for found in (run.summary() for run in runs):
+        assert found["state"] == "done" and found["test"], found
+        assert_whole(found["study"], storage, budget, failed=found["trials"]["failed"])
+        given_up += found["trials"]["failed"]
+    seconds = time.monotonic() - began
+    print(
+        f"10 studies of exactly {budget} trials in {seconds:.0f} s, with {count} kills; {given_up} given up", flush=True
+    )
+
+
+def idle(folder, postgres):
+    """A worker's processor time while it waits, and its memory over a hundred studies."""
+    storage = postgres.new_database()
+    options = {"target": "churn", "trials": 1, "folds": 1, "space": {"depth": 1, "width": 8, "epochs": 2}}
+    with started(folder, "worker", "--storage", storage) as worker:
+        wait_for(lambda: "Standing by" in worker.output())
+        parent, memory = psutil.Process(worker.pid), []
+        family = [parent, *parent.children()]
+        before = sum(sum(member.cpu_times()[:2]) for member in family)
+        time.sleep(30)
+        share = (sum(sum(member.cpu_times()[:2]) for member in family) - before) / 30
+        for batch in range(5):
+            for run in [automl.submit(f"{batch}-{n}", customers(100), storage=storage, **options) for n in range(20)]:
+                run.wait()
+            memory.append(f"{sum(member.memory_info().rss for member in family) / 1e6:.0f}")
+    print(f"Idle: {share:.1%} of one core. MB after each 20 studies: {', '.join(memory)}", flush=True)
+
+
+CASES = {case.__name__: case for case in (crowd, kills, outage, partition, queue, idle)}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("cases", nargs="+", choices=CASES)
 for case in parser.parse_args().cases:

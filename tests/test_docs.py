@@ -18,7 +18,7 @@ def test_the_examples_run(tmp_path):
     blocks = [
         block for page in pages for block in re.findall(r"```(\w+) tested\n(.*?)```", page.read_text(), re.DOTALL)
     ]
-    assert len(blocks) >= 9
+    assert len(blocks) >= 10
     script = "import tensorflow as tf; tf.ones(2) + 1\n"  # no __main__ guard, and TensorFlow has already run
     for language, code in blocks:
         code = re.sub(r"--timeout \d+", "--trials 2", re.sub(r"(timeout|trials) ?= ?\d+", "trials=2", code))

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import automl
 from automl import machine
 from automl.data.read.cache import cache_folder, mapped
-from automl.store import schema
 from automl.workers import transfer
-from tests.support import customers, rows_of, started, wait_for
+from tests.support import customers, started, wait_for
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_gpu_that_cannot_be_used_leaves_a_worker_for_each_core(tmp_path):
     customers().to_csv("t.csv", index=False)
     words = ("optimize", "--study", "s", "--data", "t.csv", "--target", "churn")
     with started(tmp_path, *words, env={"CUDA_VISIBLE_DEVICES": "0"}):
-        assert wait_for(lambda: len(rows_of("s", "sqlite:///storage/automl.db", schema.workers)) >= 2)
+        assert wait_for(lambda: automl.list_studies() and automl.list_studies()[0]["workers"] >= 2)
 
 
 def test_bfloat16_is_off_without_onednn():

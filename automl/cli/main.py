@@ -11,7 +11,7 @@ import warnings
 
 import typer
 
-from automl.cli import models, optimize, studies
+from automl.cli import models, optimize, queue, studies
 from automl.cli.output import note
 from automl.errors import AutoMLError, InputError, Stopped
 
@@ -23,6 +23,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(optimize.optimize)
+for _queueing in (queue.submit, queue.worker, queue.stop):
+    app.command()(_queueing)
 app.command("list")(studies.list_studies)
 for _command in (studies.show, studies.trials, models.predict, models.evaluate, models.export, models.report):
     app.command()(_command)

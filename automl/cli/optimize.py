@@ -66,8 +66,11 @@ def optimize(
     tensorboard: Annotated[str | None, Option(metavar="DIR", help="Write a TensorBoard run for each trial.")] = None,
 ) -> None:
     """Create or resume a study, and train until its budget is spent."""
-    flags = {key: value for key, value in locals().items() if key != "study" and value is not False and value != []}
-    _optimize(study, flags)
+    _optimize(study, given_flags(locals()))
+
+
+def given_flags(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if key != "study" and value is not False and value != []}
 
 
 def _optimize(study: str, flags: dict[str, Any]) -> None:
@@ -77,13 +80,13 @@ def _optimize(study: str, flags: dict[str, Any]) -> None:
     try:
         from automl.cli import describe
         from automl.cli.progress import Progress
-        from automl.study import run
         from automl.study.asking.options import parse_options
         from automl.study.asking.request import resolve
+        from automl.study.running import run
         from automl.study.summary import Summary
 
         request = resolve(study, parse_options(flags, "automl optimize"))
-        with Progress(request) as progress:
+        with Progress(request.stored, request.run.budget) as progress:
             stored = run.optimize(request, progress, _STARTED, launcher)
     except Stopped:
         note("Stopped. Whatever was trained is stored: run the same command to go on.")

@@ -14,17 +14,22 @@ from automl.cli.output import note, plain, say
 from automl.search.mirror import ranked
 from automl.spec.definition import Definition
 from automl.spec.result import number
+from automl.spec.settings import Budget
 from automl.store.records import Effort, Record, own_trials
+from automl.store.status import Status
+from automl.store.study import StoredStudy
 from automl.study.asking.request import Request
+from automl.study.running.following import follow
 from automl.study.summary import STATES
 
 _FILLING = {"images": "Decoding the images", "encoder": "Fetching an encoder", "vectors": "Running the encoder"}
 
 
 class Progress:
-    def __init__(self, request: Request) -> None:
-        self._request, self._metric = request, ""
-        earlier = request.stored.trials() if request.stored else []
+    def __init__(self, stored: StoredStudy | None, budget: Budget, is_submitting: bool = False) -> None:
+        self.budget, self._is_submitting = budget, is_submitting
+        self._metric = stored.definition.metric if stored else ""
+        earlier = stored.trials() if stored else []
         self._shown = {trial.number for trial in earlier if trial.state.is_finished()}
         self.saw_training = False
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -49,7 +54,7 @@ class Progress:
 
     def understood(self, request: Request, definition: Definition, notes: Sequence[str]) -> None:
         self._metric = definition.metric
-        text = describe.understanding(request, definition, notes)
+        text = describe.understanding(request, definition, notes, self._is_submitting)
         if request.options.dry_run:
             self._stop()
             say(text)
@@ -60,7 +65,8 @@ class Progress:
     def filling(self, kind: str) -> Iterator[None]:
         text = f"{_FILLING.get(kind, 'Fetching and preparing the data')}, once for all runs"
         if not self._bar.live.is_started:
-            note(f"{text}. This {'counts' if kind == 'vectors' else 'does not count'} toward the timeout.")
+            counts = kind == "vectors" and not self._is_submitting
+            note(f"{text}. This {'counts' if counts else 'does not count'} toward the timeout.")
         self._filling = self._bar.add_task(text, total=None)
         try:
             yield
@@ -87,7 +93,7 @@ class Progress:
                 self.note(self._line(trial) + ("  best so far" if trial in best else ""))
 
         states = Counter(trial.state for trial in trials)
-        budget = self._request.run.budget
+        budget = self.budget
         done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
         shares = [used / limit for used, limit in ((done, budget.trials), (elapsed, budget.timeout)) if limit]
         text = f"{elapsed:.0f} s, {done} trials done, {states[TrialState.RUNNING]} running"
@@ -105,3 +111,18 @@ class Progress:
         effort = record.effort or Effort(0, 0, 0)
         epochs = f"{effort.epochs_trained}/{trial.params.get('epochs')} epochs"
         return f"{start}{outcome:<17} {effort.seconds:5.1f} s  {epochs:<15} {record.architecture or ''}"
+
+
+def watch(study: StoredStudy) -> None:
+    """Show a study that others train, until it has ended."""
+    state = ""
+
+    def show(status: Status) -> None:
+        nonlocal state
+        if status.state != state and not status.has_ended:
+            shown.note(f"{study.name!r} is {status.state}.")
+        state, shown.budget = status.state, status.budget
+        shown.progress(study.trials(), status.seconds or 0)
+
+    with Progress(study, Budget()) as shown:
+        follow(study, show)

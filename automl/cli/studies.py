@@ -8,38 +8,46 @@ from typer import Option
 
 from automl.cli.output import aligned, note, say, write_csv
 from automl.cli.shared import CsvOutput, Json, Storage, Study
-from automl.errors import InputError
+from automl.errors import AutoMLError, InputError
 from automl.writing import check_spares
 
 
-def list_studies(storage: Storage = None) -> None:
-    """List the stored studies, then the ready-made ones."""
-    from automl.spec.result import number
-    from automl.store import catalogue
+def list_studies(storage: Storage = None, as_json: Json = False) -> None:
+    """List the stored studies with their state, then the ready-made ones."""
+    from automl.cli import describe
     from automl.store.address import parse_address
-    from automl.store.database import Database
+    from automl.study.asking.request import stored_studies
     from automl.study.asking.study_files import ready_made
-    from automl.study.summary import STATES
+    from automl.study.summary import listing
 
-    address = parse_address(storage)
-    not_started = address.path and not address.path.exists() and not storage
-    rows = [("study", "trials", "best")]
-    for study in () if not_started else catalogue.list_studies(Database.open(address)):
-        counts = ", ".join(f"{study.states[state]} {name}" for state, name in STATES.items() if study.states[state])
-        best = f"{study.metric} {number(study.best)}" if study.metric else f"{number(study.best)} (another program's)"
-        rows.append((study.name, (counts or "none") + (f" of {study.budget}" if study.budget else ""), best))
-    say(f"Stored in {address}\n{aligned(rows) if len(rows) > 1 else '  none yet'}")
+    studies = stored_studies(storage)
+    if as_json:
+        say(json.dumps(list(map(listing, studies)), indent=2))
+        return
+    say(f"Stored in {parse_address(storage)}\n{describe.listed(studies)}")
     say(f"\nReady-made\n{aligned((name, file.options.description) for name, file in ready_made().items())}")
 
 
-def show(study: Study, storage: Storage = None, as_json: Json = False) -> None:
+def show(
+    study: Study,
+    storage: Storage = None,
+    as_json: Json = False,
+    follow: Annotated[bool, Option("--follow", help="First watch it, for as long as it is queued or running.")] = False,
+) -> None:
     """Show the best trials, the chosen model and its test scores."""
     from automl.cli import describe
     from automl.study.asking.request import stored_study
     from automl.study.summary import Summary
 
-    summary = Summary.of(stored_study(study, storage))
+    stored = stored_study(study, storage)
+    if follow:
+        from automl.cli.progress import watch
+
+        watch(stored)
+    summary = Summary.of(stored)
     say(json.dumps(summary.as_json(), indent=2) if as_json else describe.summary(summary))
+    if follow and summary.status.state == "failed":
+        raise AutoMLError(f"{stored.name!r} has failed.")
 
 
 def trials(study: Study, storage: Storage = None, output: CsvOutput = None) -> None:

@@ -9,7 +9,14 @@ Json = dict[str, Any]
 
 
 def database(execute: Callable[..., Sequence[Any]]) -> None:
-    """The tables stay. A study's key becomes a user attribute too, and the quoted cells leave its notes."""
+    """It gains the queue. A study's key becomes a user attribute too, and the quoted cells leave its notes."""
+    execute("ALTER TABLE automl_workers ADD COLUMN role VARCHAR(16) DEFAULT 'trains' NOT NULL")
+    execute(
+        "CREATE TABLE automl_queue (study VARCHAR(36) NOT NULL PRIMARY KEY, ticket VARCHAR(36) NOT NULL, "
+        "owner TEXT NOT NULL, stage VARCHAR(16) NOT NULL, cause TEXT, owes_model BOOLEAN NOT NULL, trials BIGINT, "
+        "timeout DOUBLE PRECISION, workers INTEGER, earlier_trials INTEGER NOT NULL, "
+        "seconds DOUBLE PRECISION NOT NULL, touched DOUBLE PRECISION NOT NULL)"
+    )
     execute(
         "INSERT INTO study_user_attributes (study_id, key, value_json) SELECT study_id, key, value_json "
         "FROM study_system_attributes WHERE key = :key AND study_id NOT IN "

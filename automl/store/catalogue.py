@@ -14,9 +14,10 @@ from automl import migrations
 from automl.errors import InputError, did_you_mean
 from automl.scoring.metrics import METRICS
 from automl.spec.definition import Definition, LastRun
-from automl.store import artifacts, presence, schema
+from automl.store import artifacts, presence, queue, schema
 from automl.store import optuna_tables as tables
 from automl.store.database import Database
+from automl.store.status import Status, status_in
 from automl.store.study import StoredStudy
 
 _KEY = "automl:study"  # the attribute that ties Optuna's study to our rows
@@ -28,7 +29,7 @@ class Listed(NamedTuple):
     metric: str | None  # None for another program's study
     states: Counter[TrialState]
     best: float | None
-    budget: int | None
+    status: Status
 
 
 def find_study(database: Database, name: str) -> StoredStudy | None:
@@ -41,6 +42,18 @@ def get_study(database: Database, name: str) -> StoredStudy:
         names = [listed.name for listed in list_studies(database)]
         raise InputError(f"{database.address} has no study {name!r}. {did_you_mean(name, names)}")
     return study
+
+
+def study_by_key(database: Database, key: str) -> StoredStudy | None:
+    """Under its present name. None when it has been deleted."""
+
+    def find(connection: sql.Connection) -> StoredStudy | None:
+        studies = tables.studies.c
+        query = sql.select(studies.study_name).where(studies.study_id.in_(_holders(connection, key)))
+        name = connection.scalar(query.order_by(studies.study_id))
+        return None if name is None else _find(database, connection, name)
+
+    return database.read(find)
 
 
 def create_study(
@@ -68,10 +81,10 @@ def delete_study(study: StoredStudy) -> None:
     def delete(connection: sql.Connection) -> None:
         if _find(study.database, connection, study.name) is None:
             return
-        if live := presence.live_workers(study, connection):
+        if presence.live_workers(study, connection):
             raise InputError(
-                f"{len(live)} workers are running {study.name!r}. Stop them first; a lost one counts as stopped "
-                f"after {study.database.timing.grace:.0f} s."
+                f"Workers are running {study.name!r}. Use automl stop first; a lost one counts as stopped after "
+                f"{study.database.timing.grace:.0f} s."
             )
         tables.delete_study(connection, study.study_id)
         _remove_ours(connection, study.key)
@@ -81,7 +94,7 @@ def delete_study(study: StoredStudy) -> None:
 
 
 def copy_study(study: StoredStudy, destination: Database, name: str) -> None:
-    """Copy one moment of the study. Its unfinished trials go on there from their checkpoints."""
+    """Copy one moment of the study. Its unfinished trials go on there from their checkpoints, once it is asked for."""
     key = str(uuid.uuid4())
 
     def copy(target: sql.Connection, source: sql.Connection) -> None:
@@ -105,6 +118,9 @@ def copy_study(study: StoredStudy, destination: Database, name: str) -> None:
             query = table.select().where(table.c.study == study.key).execution_options(yield_per=4)
             for row in source.execute(query).mappings():
                 target.execute(table.insert(), {**row, "study": key, **changed})
+        if entry := queue.entry_in(source, study.key):
+            stage = "stopped" if entry.stage == "submitted" or entry.owes_model else entry.stage
+            queue.put(target, entry._replace(study=key, stage=stage, owes_model=False))
 
     destination.write(name, lambda target: study.read(lambda source: copy(target, source)))
 
@@ -114,7 +130,7 @@ def list_studies(database: Database) -> list[Listed]:
         if not sql.inspect(connection).has_table(tables.studies.name):
             return []
         studies = connection.execute(tables.studies.select().order_by(tables.studies.c.study_id)).all()
-        return [_listed(connection, *study) for study in studies]
+        return [_listed(database, connection, *study) for study in studies]
 
     return database.read(read)
 
@@ -125,7 +141,7 @@ def data_paths(database: Database) -> list[str]:
     return [path for run in map(json.loads, runs) for key in ("data", "test_data") if (path := run.get(key))]
 
 
-def _listed(connection: sql.Connection, study_id: int, name: str) -> Listed:
+def _listed(database: Database, connection: sql.Connection, study_id: int, name: str) -> Listed:
     trials, own = tables.trials, tables.trials.c.study_id == study_id
     goals = connection.scalars(
         sql.select(tables.directions.c.direction).where(tables.directions.c.study_id == study_id)
@@ -135,9 +151,9 @@ def _listed(connection: sql.Connection, study_id: int, name: str) -> Listed:
     best = connection.scalar(query) if len(goals) == 1 else None
     states, ours = tables.count_states(connection, study_id), _our_row(connection, study_id)
     if ours is None:
-        return Listed(name, None, states, best, None)
-    budget = json.loads(ours.last_run).get("budget", {}).get("trials")
-    return Listed(name, json.loads(ours.definition).get("metric", "?"), states, best, budget)
+        return Listed(name, None, states, best, Status("running" if states[TrialState.RUNNING] else "done"))
+    metric = json.loads(ours.definition).get("metric", "?")
+    return Listed(name, metric, states, best, status_in(database, connection, ours.study))
 
 
 def _find(database: Database, connection: sql.Connection, name: str) -> StoredStudy | None:

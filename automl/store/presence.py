@@ -8,31 +8,41 @@ import socket
 import threading
 import time
 import uuid
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import psutil
 import sqlalchemy as sql
 
 from automl.errors import AutoMLError
-from automl.store import schema
+from automl.store import queue, schema
+from automl.store.database import Database
 from automl.store.study import StoredStudy
 
 _workers = schema.workers
+
+# A standing worker "finishes" a study by storing its final model. An `optimize` "commands" from its start to its end.
+Role = Literal["trains", "finishes", "commands"]
+
+
+class Crowded(Exception):
+    """The study already has as many in this role as it may."""
 
 
 class Presence:
     """A worker's row, kept fresh by a thread for as long as the `with` block lasts."""
 
-    def __init__(self, study: StoredStudy) -> None:
+    def __init__(self, study: StoredStudy, role: Role = "trains", most: int | None = None) -> None:
         self.study, self.worker = study, str(uuid.uuid4())
+        self._role, self._most = role, most
         self._impatient = study.impatient()  # a beat that fails is followed by the next
         self._timing, self._ended = study.database.timing, threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
         self._last_beat, self._steady_from = time.time(), 0.0
 
     def __enter__(self) -> "Presence":
-        self.study.write(self.beat)
+        self.study.write(self._arrive)
         self._thread.start()
         return self
 
@@ -40,7 +50,7 @@ class Presence:
         self._ended.set()
         self._thread.join(2)
         with contextlib.suppress(AutoMLError):  # the row of a silent worker is removed by the others
-            self._impatient.write(lambda connection: connection.execute(_workers.delete().where(self._own())))
+            self._impatient.write(self._leave)
 
     @property
     def is_steady(self) -> bool:
@@ -51,26 +61,59 @@ class Presence:
         now = self.study.database.now(connection)
         if not connection.execute(_workers.update().where(self._own()).values(heartbeat=now)).rowcount:
             process = {"machine": _machine(), "pid": os.getpid(), "started": psutil.Process().create_time()}
-            connection.execute(
-                _workers.insert().values(worker=self.worker, study=self.study.key, heartbeat=now, **process)
-            )
+            row = {"worker": self.worker, "study": self.study.key, "role": self._role, "heartbeat": now, **process}
+            connection.execute(_workers.insert(), row)
         if time.time() - self._last_beat > self._timing.grace / 2:
             self._steady_from = time.time() + self._timing.grace / 2
         self._last_beat = time.time()
 
+    def _arrive(self, connection: sql.Connection) -> None:
+        rows = _live(self.study.database, connection, _workers.c.study == self.study.key)
+        peers = sum(row.role == self._role and row.worker != self.worker for row in rows)
+        if self._most and peers >= self._most:
+            raise Crowded
+        self.beat(connection)
+        self._count_time(connection, was_trained=bool(peers))
+
     def _keep_beating(self) -> None:
+        def beat(connection: sql.Connection) -> None:
+            if not self._ended.is_set():
+                self.beat(connection)
+                self._count_time(connection)
+
         while not self._ended.wait(self._timing.heartbeat):
             with contextlib.suppress(AutoMLError):  # the worker meets the same error, and reports it
-                self._impatient.write(lambda connection: None if self._ended.is_set() else self.beat(connection))
+                self._impatient.write(beat)
+
+    def _leave(self, connection: sql.Connection) -> None:
+        self._count_time(connection)
+        connection.execute(_workers.delete().where(self._own()))
+
+    def _count_time(self, connection: sql.Connection, was_trained: bool = True) -> None:
+        if self._role == "trains":
+            queue.count_time(self.study, connection, was_trained)
 
     def _own(self) -> Any:
         return _workers.c.worker == self.worker
 
 
 def live_workers(study: StoredStudy, connection: sql.Connection, trust_silence: bool = True) -> set[str]:
-    oldest = study.database.now(connection) - study.database.timing.grace
-    rows = connection.execute(_workers.select().where(_workers.c.study == study.key))
-    return {row.worker for row in rows if (row.heartbeat >= oldest or not trust_silence) and not _has_ended(row)}
+    """In any role."""
+    return {row.worker for row in _live(study.database, connection, _workers.c.study == study.key, trust_silence)}
+
+
+def live_roles(database: Database, connection: sql.Connection, keys: list[str]) -> dict[str, Counter[Role]]:
+    """For each of these studies, how many are alive in each role."""
+    roles: dict[str, Counter[Role]] = {key: Counter() for key in keys}
+    for row in _live(database, connection, _workers.c.study.in_(keys)) if keys else ():
+        roles[row.study][row.role] += 1
+    return roles
+
+
+def _live(database: Database, connection: sql.Connection, condition: Any, trust_silence: bool = True) -> list[Any]:
+    oldest = database.now(connection) - database.timing.grace
+    rows = connection.execute(_workers.select().where(condition))
+    return [row for row in rows if (row.heartbeat >= oldest or not trust_silence) and not _has_ended(row)]
 
 
 def _has_ended(worker: Any) -> bool:

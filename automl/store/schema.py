@@ -4,7 +4,7 @@ They refer to a study by our own UUID and to a trial by its number. A foreign ke
 would make its `delete_study` do nothing, SQLite reuses ids, and a copy has other ids.
 """
 
-from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary, MetaData, String, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, MetaData, String, Table, Text
 
 metadata = MetaData()
 
@@ -30,6 +30,25 @@ workers = Table(
     Column("pid", Integer, nullable=False),
     Column("started", Double, nullable=False),
     Column("heartbeat", Double, nullable=False),  # seconds since 1970 on the database's clock, so no time zone
+    Column("role", String(16), nullable=False, server_default="trains"),  # a `presence.Role`
+)
+
+# What was last asked of each study, and how that went. `queue.Entry` explains the columns.
+queue = Table(
+    "automl_queue",
+    metadata,
+    Column("study", String(36), primary_key=True),
+    Column("ticket", String(36), nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("stage", String(16), nullable=False),
+    Column("cause", Text),
+    Column("owes_model", Boolean, nullable=False),
+    Column("trials", BigInteger),
+    Column("timeout", Double),
+    Column("workers", Integer),
+    Column("earlier_trials", Integer, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("touched", Double, nullable=False),
 )
 
 # One row for each unfinished trial that has been started. Only the holder of the token may write to it.
@@ -65,4 +84,4 @@ parts = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
-BY_STUDY = (studies, workers, leases, artifacts, parts)
+BY_STUDY = (studies, workers, queue, leases, artifacts, parts)

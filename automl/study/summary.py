@@ -1,5 +1,6 @@
 """What a stored study has to show. Needs the database alone, and no TensorFlow."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,9 @@ from automl.search.mirror import ranked
 from automl.spec.definition import Definition
 from automl.spec.result import Baseline, Moment, Result, Scores, number
 from automl.store import artifacts
+from automl.store.catalogue import Listed
 from automl.store.records import Effort, Record, seconds_trained
+from automl.store.status import Status, status_of
 from automl.store.study import StoredStudy
 from automl.study.gains import Gains
 
@@ -37,15 +40,17 @@ class Summary:
     front: list[FrozenTrial]  # the Pareto front of score and size, smallest first
     result: Result | None
     baselines: list[Baseline]
+    status: Status
     history: tuple[Moment, ...] = ()  # of the final model
 
     @classmethod
     def of(cls, study: StoredStudy) -> "Summary":
+        status = status_of(study)  # first, so that a study that is done has its result
         result, kept, standing = study.result(), study.kept_models(), study.standing()
         trials = study.trials()  # last, so that it has every trial that the others name
         front = [trials[model.number] for model in artifacts.pareto_front(kept)]
         history = standing.history if standing else ()
-        return cls(study.name, study.definition, trials, front, result, study.baselines() or [], history)
+        return cls(study.name, study.definition, trials, front, result, study.baselines() or [], status, history)
 
     @property
     def gains(self) -> Gains | None:
@@ -119,6 +124,7 @@ class Summary:
         result, best = self.result, self.best
         return {
             "study": self.name,
+            **self.status.as_json(),
             "metric": self.definition.metric,
             "direction": METRICS[self.definition.metric].direction,
             "trials": self.counts,
@@ -152,6 +158,13 @@ class Summary:
         names = sorted({name for trial in self.trials for name in trial.params})
         params = {name: pd.array([trial.params.get(name) for trial in self.trials]) for name in names}
         return facts.assign(**{f"{name}_parameter" if name in facts else name: each for name, each in params.items()})
+
+
+def listing(study: Listed) -> dict[str, Any]:
+    """One entry of `list --json`."""
+    trials = {name: study.states[state] for state, name in STATES.items()}
+    best = study.best if study.best is not None and math.isfinite(study.best) else None
+    return {"study": study.name, **study.status.as_json(), "trials": trials, "metric": study.metric, "best": best}
 
 
 def _scored_better(metric: str, other: Baseline, test: Scores) -> bool:

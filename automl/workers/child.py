@@ -13,6 +13,7 @@ import threadpoolctl
 
 from automl.errors import AutoMLError
 from automl.search.job import Job
+from automl.store.address import Address
 from automl.store.study import StoredStudy
 from automl.workers.worker import use_threads
 
@@ -28,10 +29,10 @@ class Killed(Exception):
 class Child:
     """The supervisor must have run no TensorFlow operation, and hold no connection to the database."""
 
-    def __init__(self, job: Job, work: Callable[[StoredStudy], Any], threads: int, gpu: str | None = None) -> None:
+    def __init__(self, address: Address, work: Callable[[], Any], threads: int, gpu: str | None = None) -> None:
         self.started = time.monotonic()
         self.pipe, sender = multiprocessing.Pipe(duplex=False)  # ready once it has ended
-        arguments = (job, work, threads, gpu, os.getpid(), sender)
+        arguments = (address, work, threads, gpu, os.getpid(), sender)
         self._process = multiprocessing.get_context("fork").Process(target=_run, args=arguments)
         self._process.start()
         sender.close()
@@ -57,27 +58,46 @@ class Child:
         self._process.join()
 
 
-def reportable(job: Job, error: Exception) -> AutoMLError:
+def end_all(children: list[Child]) -> None:
+    """They get time to save their checkpoints."""
+    limit = time.monotonic() + STOP_SECONDS
+    for child in children:
+        child.ask_to_stop()
+    for child in children:
+        child.end(max(0, limit - time.monotonic()))
+
+
+def on_study(job: Job, work: Callable[[StoredStudy], Any]) -> Callable[[], Any]:
+    """Work for a child, which opens its own connections."""
+
+    def run() -> Any:
+        with job.opened(stop.is_set) as study:
+            return work(study)
+
+    return run
+
+
+def reportable(address: Address, error: Exception) -> AutoMLError:
     if isinstance(error, AutoMLError):
         return error
-    return AutoMLError(job.address.scrub("".join(traceback.format_exception(error)))[-4000:])
+    return AutoMLError(address.scrub("".join(traceback.format_exception(error)))[-4000:])
 
 
 def _run(
-    job: Job, work: Callable[[StoredStudy], Any], threads: int, gpu: str | None, parent: int, sender: Connection
+    address: Address, work: Callable[[], Any], threads: int, gpu: str | None, parent: int, sender: Connection
 ) -> None:
+    stop.clear()  # that was the supervisor's, which still has the final model stored
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     use_threads(threads)
     threadpoolctl.threadpool_limits(1)
     threading.Thread(target=_watch, args=(parent,), daemon=True).start()
     try:
-        with job.opened(stop.is_set) as study:
-            outcome = work(study)
+        outcome = work()
     except Exception as error:
         if stop.is_set():
             return
-        outcome = reportable(job, error)
+        outcome = reportable(address, error)
     sender.send(outcome)
 
 

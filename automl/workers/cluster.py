@@ -13,6 +13,7 @@ import distributed
 
 from automl.errors import AutoMLError, InputError
 from automl.search.job import Job
+from automl.store.presence import Presence
 
 _POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 10
@@ -101,5 +102,5 @@ def _work(job: Job, seconds_left: float, threads: int, stop_name: str) -> bool:
             checked, stopping = time.monotonic(), task is None or task.state == "cancelled" or stop.is_set()
         return stopping
 
-    with job.opened() as study:  # only a worker that has a nanny can be restarted
-        return work(job, study, told_to_stop, MAX_GROWTH if host.nanny else math.inf)
+    with job.opened() as study, Presence(study) as presence:  # only a worker that has a nanny can be restarted
+        return work(job, presence, told_to_stop, MAX_GROWTH if host.nanny else math.inf)

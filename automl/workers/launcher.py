@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING
 from automl.errors import AutoMLError
 
 if TYPE_CHECKING:
-    from automl.workers.order import Order
+    from automl.workers.order import Order, Standby
+
+PATIENCE = 6  # seconds, for its workers to save their checkpoints
 
 _PROGRAM = Path(__file__).with_name("start.py")
 
@@ -25,7 +27,7 @@ class Launcher:
         command = [sys.executable, "-P", str(_PROGRAM), *map(os.path.abspath, sys.path)]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-    def send(self, order: "Order") -> None:
+    def send(self, order: "Order | Standby") -> None:
         """In the background, since the supervisor reads only once it has imported TensorFlow."""
         from automl.workers import transfer
 
@@ -52,10 +54,14 @@ class Launcher:
             raise error
         return True
 
+    def ask_to_stop(self) -> None:
+        """Workers save their checkpoints, and the final model so far is stored."""
+        self._process.send_signal(signal.SIGTERM)
+
     def stop(self, patience: float) -> None:
         """Let workers save their checkpoints, for at most `patience` seconds."""
         try:
-            self._process.send_signal(signal.SIGTERM)
+            self.ask_to_stop()
             self.has_ended(patience)
         finally:
             self._process.kill()

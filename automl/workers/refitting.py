@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -10,9 +11,10 @@ from automl.errors import AutoMLError
 from automl.final.finish import next_result
 from automl.final.retrain import RefitBudget, refitted_member, stored_refits
 from automl.machine import Slot, usable_cores
+from automl.search.job import Job
 from automl.spec.result import Refit, Result
 from automl.store.study import StoredStudy
-from automl.workers.child import Child, Killed
+from automl.workers.child import Child, Killed, on_study
 from automl.workers.order import Order
 
 _KILLS = 4  # of one piece of work, before it is given up
@@ -20,61 +22,89 @@ _KILLS = 4  # of one piece of work, before it is given up
 Work = Callable[[StoredStudy], Any]
 
 
-def finish_and_refit(order: Order, all_rows: AllRows, slots: list[Slot], told_to_stop: Callable[[], bool]) -> None:
-    """Every step that uses TensorFlow is a child's, so that the next can still be forked."""
+@dataclass(frozen=True)
+class InChildren:
+    """For the supervisor. Every step that uses TensorFlow is a child's, so that the next can still be forked."""
+
+    job: Job
+    slots: list[Slot]
+    told_to_stop: Callable[[], bool]
+
+    @property
+    def at_once(self) -> int:
+        return len(self.slots)
+
+    def run(self, work: Work) -> Any:
+        """On the whole machine, and even after a stop."""
+        return InChildren(self.job, [Slot(usable_cores(), self.slots[0].gpu)], lambda: False).run_all({0: work})[0]
+
+    def run_all(self, work: Mapping[int, Work]) -> dict[int, Any]:
+        """The outcome of each piece that was done before the stop."""
+        waiting, free, kills = list(work), list(self.slots), dict.fromkeys(work, 0)
+        running: dict[int, tuple[Child, Slot]] = {}
+        outcomes = {}
+        try:
+            while (waiting or running) and not self.told_to_stop():
+                while waiting and free:
+                    key, slot = waiting.pop(0), free.pop()
+                    running[key] = Child(self.job.address, on_study(self.job, work[key]), *slot), slot
+                ended = wait([child.pipe for child, _ in running.values()], 0.1)
+                for key in [key for key, (child, _) in running.items() if child.pipe in ended]:
+                    child, slot = running.pop(key)
+                    free.append(slot)
+                    try:
+                        outcomes[key] = child.outcome()
+                    except Killed:
+                        kills[key] += 1
+                        waiting.append(key)
+                if max(kills.values()) >= _KILLS:
+                    raise AutoMLError("Training on all rows keeps being killed, most likely for lack of memory.")
+        finally:
+            for child, _ in running.values():
+                child.end()
+        return outcomes
+
+
+@dataclass(frozen=True)
+class InThisProcess:
+    """For a standing worker, which has one slot, and whose heartbeat would not survive a fork."""
+
+    study: StoredStudy
+    told_to_stop: Callable[[], bool]
+    at_once = 1
+
+    def run(self, work: Work) -> Any:
+        return work(self.study)
+
+    def run_all(self, work: Mapping[int, Work]) -> dict[int, Any]:
+        return {key: piece(self.study) for key, piece in work.items() if not self.told_to_stop()}
+
+
+def finish_and_refit(order: Order, all_rows: AllRows, runner: InChildren | InThisProcess) -> None:
     job, rows = order.job, all_rows.dataset
     refit = Refit(encoding=all_rows.encoding, target=rows.target, rows=len(rows.answers))
+    growth = refit.rows / job.data.rows_per_epoch
 
     def choose(study: StoredStudy) -> tuple[Result | None, dict[int, bytes]]:
         ready = stored_refits(study, refit)
         until_timeout = job.seconds_left() + order.refit_seconds
         seconds = max(until_timeout, order.refit_seconds / 2)  # a late search must not cost the model its members
-        budget = RefitBudget(study, rows.shape, refit.rows / job.data.rows_per_epoch, seconds, len(slots), set(ready))
+        budget = RefitBudget(study, rows.shape, growth, seconds, runner.at_once, set(ready))
         result = next_result(study, job.data, order.test, budget.fits, refits=True)
         if result and not ready:  # an earlier model that has learned from all rows is better than this one half done
             study.save_result(result)
         return result, ready
 
     while True:
-        whole_machine = Slot(usable_cores(), slots[0].gpu)
-        ((result, ready),) = _run_all(order, {0: choose}, [whole_machine], lambda: False).values()
+        result, ready = runner.run(choose)
         if result is None:
             return
         numbers = [member.trial for member in result.blend.members]
         train = functools.partial(refitted_member, data=rows, code=job.code)
         work = {number: functools.partial(train, number=number) for number in numbers if number not in ready}
-        models = {**ready, **_run_all(order, work, slots, told_to_stop)}
+        models = {**ready, **runner.run_all(work)}
         if not models.keys() >= set(numbers):
             return
         with job.opened() as study:
             if study.save_result(result.replace(refit=refit), {number: models[number] for number in numbers}):
                 return
-
-
-def _run_all(
-    order: Order, work: Mapping[int, Work], slots: list[Slot], told_to_stop: Callable[[], bool]
-) -> dict[int, Any]:
-    """The outcome of each piece that was done before the stop."""
-    waiting, free, kills = list(work), list(slots), dict.fromkeys(work, 0)
-    running: dict[int, tuple[Child, Slot]] = {}
-    outcomes = {}
-    try:
-        while (waiting or running) and not told_to_stop():
-            while waiting and free:
-                key, slot = waiting.pop(0), free.pop()
-                running[key] = Child(order.job, work[key], *slot), slot
-            ended = wait([child.pipe for child, _ in running.values()], 0.1)
-            for key in [key for key, (child, _) in running.items() if child.pipe in ended]:
-                child, slot = running.pop(key)
-                free.append(slot)
-                try:
-                    outcomes[key] = child.outcome()
-                except Killed:
-                    kills[key] += 1
-                    waiting.append(key)
-            if max(kills.values()) >= _KILLS:
-                raise AutoMLError("Training on all rows keeps being killed, most likely for lack of memory.")
-    finally:
-        for child, _ in running.values():
-            child.end()
-    return outcomes

@@ -1,4 +1,4 @@
-"""The process that starts and replaces workers, and then stores the final model.
+"""The process that starts and replaces workers, and then stores the final model. Or it stands by for the queue.
 
 It imports TensorFlow once, while its parent is still reading the data, and runs no operation before
 it forks. So a worker starts in a moment, whatever the parent is: a notebook, or a script without a
@@ -19,11 +19,15 @@ from automl import machine
 from automl.errors import AutoMLError, StorageUnavailable
 from automl.final.finish import finish
 from automl.networks.runtime import tf
+from automl.store.address import Address
 from automl.store.leases import reap
+from automl.store.presence import Presence
+from automl.store.study import StoredStudy
 from automl.workers import transfer
-from automl.workers.child import STOP_SECONDS, Child, Killed, reportable, stop
-from automl.workers.order import Order
-from automl.workers.refitting import finish_and_refit
+from automl.workers.child import Child, Killed, end_all, on_study, reportable, stop
+from automl.workers.order import Order, Standby
+from automl.workers.refitting import InChildren, finish_and_refit
+from automl.workers.standing.crew import stand_by
 from automl.workers.worker import MAX_GROWTH, work
 
 _QUICK_DEATHS = 25
@@ -35,23 +39,26 @@ def main() -> None:
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     try:
-        order: Order = transfer.receive(sys.stdin.buffer)  # type: ignore[arg-type]
+        order: Order | Standby = transfer.receive(sys.stdin.buffer)  # type: ignore[arg-type]
     except (EOFError, pickle.UnpicklingError):
         return
     gc.freeze()  # later collections skip TensorFlow's millions of objects, and leave shared pages alone
     gc.enable()
     error = None
     try:
-        _supervise(order)
+        if isinstance(order, Standby):
+            stand_by(order, machine.slots(order.workers, None, _usable_gpus(order.address)), _told_to_stop)
+        else:
+            _supervise(order)
     except Exception as caught:
-        error = reportable(order.job, caught)
+        error = reportable(order.address, caught)
     if not _parent_is_gone():
         pickle.dump(error, replies)
         replies.flush()
 
 
 def _supervise(order: Order) -> None:
-    slots = machine.slots(order.workers, order.job.trials, _usable_gpus(order))
+    slots = machine.slots(order.workers, order.job.trials, _usable_gpus(order.address))
     try:
         if order.trains and order.cluster:
             from automl.workers.cluster import run_on_cluster
@@ -66,13 +73,16 @@ def _supervise(order: Order) -> None:
                 if order.all_rows is None:
                     finish(study, order.job.data, order.test)
             if order.all_rows:
-                finish_and_refit(order, order.all_rows, slots, _told_to_stop)
+                finish_and_refit(order, order.all_rows, InChildren(order.job, slots, _told_to_stop))
 
 
 def _train(order: Order, slots: list[machine.Slot]) -> None:
+    def train(study: StoredStudy) -> bool:
+        with Presence(study) as presence:
+            return work(order.job, presence, stop.is_set, MAX_GROWTH) and not stop.is_set()
+
     def start(index: int) -> Child:
-        job = order.job
-        return Child(job, lambda study: work(job, study, stop.is_set, MAX_GROWTH) and not stop.is_set(), *slots[index])
+        return Child(order.address, on_study(order.job, train), *slots[index])
 
     workers = {index: start(index) for index in range(len(slots))}
     quick_deaths = dict.fromkeys(workers, 0)
@@ -90,11 +100,7 @@ def _train(order: Order, slots: list[machine.Slot]) -> None:
                     )
                 workers[index] = start(index)
     finally:
-        limit = time.monotonic() + STOP_SECONDS
-        for worker in workers.values():
-            worker.ask_to_stop()
-        for worker in workers.values():
-            worker.end(max(0, limit - time.monotonic()))
+        end_all(list(workers.values()))
 
 
 def _ran_out_of_work(worker: Child) -> bool:
@@ -104,13 +110,13 @@ def _ran_out_of_work(worker: Child) -> bool:
     return False
 
 
-def _usable_gpus(order: Order) -> list[str]:
+def _usable_gpus(address: Address) -> list[str]:
     """A device counts only if TensorFlow can use it. A child asks, since asking starts CUDA, which no fork survives."""
     gpus = machine.visible_gpus()
     if not gpus:
         return []
     with contextlib.suppress(Killed):
-        return gpus[: Child(order.job, lambda study: len(tf.config.list_physical_devices("GPU")), 1).outcome()]
+        return gpus[: Child(address, lambda: len(tf.config.list_physical_devices("GPU")), 1).outcome()]
     return []
 
 

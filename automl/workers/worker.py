@@ -20,7 +20,6 @@ from automl.spec.space import family
 from automl.store.leases import Lease, LeaseLost, claim, count_held
 from automl.store.presence import Presence
 from automl.store.records import Origin, Record, Source, enqueued_params, own_trials
-from automl.store.study import StoredStudy
 from automl.training.checkpoint import Interrupted
 
 FAILURES_IN_A_ROW = 3
@@ -38,30 +37,30 @@ def use_threads(count: int) -> None:
             tf.config.experimental.set_memory_growth(gpu, True)
 
 
-def work(job: Job, study: StoredStudy, told_to_stop: Callable[[], bool], max_growth: float = math.inf) -> bool:
+def work(job: Job, presence: Presence, told_to_stop: Callable[[], bool], max_growth: float = math.inf) -> bool:
     """False when it leaves work undone because its memory has grown by `max_growth` bytes since its first trial."""
+    study = presence.study
     planner, least = Planner(study.definition, job), math.inf
     of_this_run = own_trials(study.trials()[job.earlier_trials :])
     for trial in of_this_run[-10:]:  # what a predecessor learned about the speed
         if effort := Record.of(trial).effort:
             planner.pace.measured(trial.params, effort.epochs_trained, effort.seconds)
-    with Presence(study) as presence:
-        while not told_to_stop() and job.seconds_left() > 0:
-            lease = _next_lease(job, presence, planner)
-            if lease is None:
-                break
-            if isinstance(lease, Lease):
-                with contextlib.suppress(LeaseLost):  # taken for dead: another worker has the trial now
-                    _attempt(job, lease, planner, told_to_stop)
-                if study.trials()[lease.trial.number].state == TrialState.COMPLETE and job.seconds_left() > 0:
-                    update_standing(study, job.data)
-                keras.utils.clear_session()
-                memory = psutil.Process().memory_info().rss
-                least = min(least, memory)
-                if memory - least > max_growth:
-                    return False
-            else:
-                time.sleep(lease)
+    while not told_to_stop() and job.seconds_left() > 0:
+        lease = _next_lease(job, presence, planner)
+        if lease is None:
+            break
+        if isinstance(lease, Lease):
+            with contextlib.suppress(LeaseLost):  # taken for dead: another worker has the trial now
+                _attempt(job, lease, planner, told_to_stop)
+            if study.trials()[lease.trial.number].state == TrialState.COMPLETE and job.seconds_left() > 0:
+                update_standing(study, job.data)
+            keras.utils.clear_session()
+            memory = psutil.Process().memory_info().rss
+            least = min(least, memory)
+            if memory - least > max_growth:
+                return False
+        else:
+            time.sleep(lease)
     return True
 
 
@@ -73,10 +72,10 @@ def _next_lease(job: Job, presence: Presence, planner: Planner) -> Lease | float
         _check_failures(trials[job.earlier_trials :])
         if proposal := planner.propose(trials, standing.blend if standing else None):
             claimed = claim(presence, job.trials, proposal, len(trials))
-        elif not count_held(presence.study):
-            return None
-        else:  # a running trial may yet lose its worker
+        elif count_held(presence.study):  # a running trial may yet lose its worker
             return _POLL_SECONDS
+        elif not any(trial.state == TrialState.WAITING for trial in presence.study.trials()):  # or just have
+            return None
     return claimed if isinstance(claimed, Lease) else {"spent": None, "busy": _POLL_SECONDS, "open": 0.0}[claimed]
 
 

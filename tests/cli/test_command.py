@@ -74,7 +74,8 @@ def test_reading_commands_work_without_tensorflow(folder):
 
     assert b"optimize" in output("--help")
     assert all(name in output("list") for name in (b"small", b"fashion_mnist"))
-    assert b"Test accuracy" in output("show", "--study", "small")
+    assert b"Test accuracy" in output("show", "--study", "small", "--follow")
+    assert b"it is done" in output("stop", "--study", "small")
     frame = pd.read_csv(io.BytesIO(output("trials", "--study", "small")))
     assert len(frame) == 20
     assert {"depth", "width_0", "activation_0", "f1", "parameters", "seconds"} <= set(frame.columns)
@@ -97,6 +98,9 @@ def test_reading_commands_work_without_tensorflow(folder):
         ("optimize --study s.toml", "[space]\ndepth = {low = 5, high = 2}", "Swap them"),
         ("optimize --study s.toml", "trials = = 3", "line 1"),
         ("optimize --study new --data t.csv", "", "--target"),
+        ("submit --study new --data t.csv", "", "--target"),
+        ("submit --study s.py", "", "code is never stored"),
+        ("submit --study s.toml", 'source = "digits"\ntensorboard = "logs"', "Leave it out"),
         ("optimize --study new --data absent.csv --target churn", "", "no file"),
         ("optimize --study mnist --data .", "", "train-images-idx3-ubyte.gz"),
         ("show --study digits", "", "no storage"),

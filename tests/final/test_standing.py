@@ -16,6 +16,7 @@ from automl.store import artifacts
 from automl.store.leases import Model, claim
 from automl.store.presence import Presence
 from automl.store.records import Effort, Record, seconds_trained
+from automl.store.status import Status
 from automl.study.gains import Gains
 from automl.study.summary import Summary
 from tests.store.studies import DEFINITION, create, proposal
@@ -70,7 +71,7 @@ def test_the_summary_says_why_a_trial_that_scored_better_is_not_the_final_model(
     blend = Blend(members=[Member(trial=number, weight=0.5) for number in (1, 0)], validation={"log_loss": ensemble})
     test = Scores(rows=1, metrics={}, interval=None, baseline=None)
     result = Result(complete_trials=2, blend=blend, parameters=1, test=test)
-    sentence = facts.model_sentence(Summary("s", DEFINITION, trials, [], result, []))
+    sentence = facts.model_sentence(Summary("s", DEFINITION, trials, [], result, [], Status("done")))
     assert ("Trial 1 alone has 0.4000" in sentence) == is_told
 
 

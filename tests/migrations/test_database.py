@@ -11,8 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sql
 from hypothesis import given, settings, strategies
 
+import automl
 from automl import migrations
 from automl.migrations import version_1
 from automl.store import catalogue, schema
@@ -31,9 +33,15 @@ study.save_last_run(study.last_run())
 """
 
 
+def back_to_version_1(connection):
+    schema.queue.drop(connection)
+    connection.exec_driver_sql("ALTER TABLE automl_workers DROP COLUMN role")
+    connection.execute(schema.version.update().values(version=1))
+
+
 @pytest.fixture
 def old(storage, tmp_path):
-    """Version 1 had the present tables, so its rows are put back into a copy of its two studies."""
+    """The rows and the tables of version 1 are put back into a copy of its two studies."""
     source = shutil.copy(ROOT / "tests/fixtures/1/studies.db", tmp_path / "source.db")
     with contextlib.closing(sqlite3.connect(source)) as connection:
         definitions = connection.execute("SELECT name, definition FROM automl_studies").fetchall()
@@ -43,7 +51,7 @@ def old(storage, tmp_path):
             catalogue.copy_study(study, database, name)
         restore = schema.studies.update().where(schema.studies.c.name == name).values(definition=definition)
         database.write(name, lambda connection, restore=restore: connection.execute(restore))
-    database.write("", lambda connection: connection.execute(schema.version.update().values(version=1)))
+    database.write("", back_to_version_1)
     database.close()
     return storage
 
@@ -73,6 +81,19 @@ def test_many_processes_upgrade_it_once_and_its_studies_stay_the_same(old):
     assert write_something(old) == before
 
 
+def test_it_is_listed_as_it_is_and_the_upgrade_gives_it_the_present_tables(old):
+    assert [(each["state"], each["owner"]) for each in automl.list_studies(old) if each["study"] == "finished"] == [
+        ("done", None)
+    ]
+    write_something(old)
+    with opened("finished", old) as study:
+        for table in (schema.queue, schema.workers):
+            found = sql.inspect(study.database.engine).get_columns(table.name)
+            assert [(each["name"], each["type"].python_type, each["nullable"]) for each in found] == [
+                (column.name, column.type.python_type, column.nullable) for column in table.columns
+            ]
+
+
 def test_a_kill_during_the_upgrade_leaves_the_old_version_whole(old):
     assert subprocess.run([sys.executable, "-c", KILLED_HALFWAY, old]).returncode == -signal.SIGKILL
     assert versions(old) == ([1], {1})
@@ -97,7 +118,7 @@ def test_a_read_only_postgres_database_is_shown(postgres, tmp_path):
     source = shutil.copy(ROOT / "tests/fixtures/1/group/studies.db", tmp_path)
     with opened("study", f"sqlite:///{source}") as study:
         catalogue.copy_study(study, database := Database.open(parse_address(storage), create=True), "study")
-    database.write("", lambda connection: connection.execute(schema.version.update().values(version=1)))
+    database.write("", back_to_version_1)
     read_only = {"PGOPTIONS": "-c default_transaction_read_only=on"}
     assert "Test log_loss" in run(tmp_path, "show", "--study", "study", "--storage", storage, env=read_only).stdout
 

@@ -51,7 +51,7 @@ def test_delete_waits_for_workers_and_leaves_other_studies_alone(storage):
     foreign.optimize(lambda trial: trial.suggest_float("x", 1, 2), 2)
     with Presence(study) as presence:
         complete(presence, 1.0)
-        with pytest.raises(InputError, match="Stop them first"):
+        with pytest.raises(InputError, match="automl stop"):
             catalogue.delete_study(study)
     catalogue.delete_study(study)
     assert not any(study.database.read(lambda c, t=table: c.execute(t.select()).all()) for table in schema.BY_STUDY)

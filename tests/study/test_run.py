@@ -15,7 +15,7 @@ from automl.data.read.cache import cached
 from automl.data.read.raw import read_raw
 from automl.data.split.places import Split
 from automl.scoring.evaluation import evaluate
-from automl.study import run as run_module
+from automl.study.running import run as run_module
 from tests.support import customers, has_checkpoint, opened, run, shown
 
 TINY = {"depth": 1, "width": 8, "epochs": 4}
@@ -110,7 +110,7 @@ def test_filling_the_cache_does_not_count_toward_the_timeout(monkeypatch):
         return read_raw(customers())
 
     monkeypatch.setitem(sources.SOURCES, "penguins", slow)
-    monkeypatch.setattr(run_module, "_spend", lambda *arguments: starts.append(arguments[4].started))
+    monkeypatch.setattr(run_module, "_spend", lambda *arguments: starts.append(arguments[3].started))
     starts, before = [], time.time()
     automl.optimize("s", source="penguins", target="churn")
     assert starts[0] >= before + 1

@@ -86,7 +86,7 @@ def test_a_signal_to_the_command_checkpoints_its_trials_and_leaves_no_process(se
     words = ("optimize", "--study", "long.toml", "--workers", 2)
     with started(study_in(tmp_path, 90_000), *words, env={"AUTOML_CHECKPOINT_SECONDS": "9999"}) as process:
         wait_for(lambda: states(storage) == [TrialState.RUNNING] * 2)
-        assert "Stop them first" in run(tmp_path, "delete", "--study", "long", "--yes", status=2).stderr
+        assert "automl stop" in run(tmp_path, "delete", "--study", "long", "--yes", status=2).stderr
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(sent)
         assert process.wait(60) == status
@@ -94,6 +94,7 @@ def test_a_signal_to_the_command_checkpoints_its_trials_and_leaves_no_process(se
         assert "Traceback" not in process.output()
     assert states(storage) == [TrialState.WAITING] * 2
     assert len(checkpoint(storage)) == 2
+    assert automl.list_studies(storage)[0]["state"] == "stopped"
 
 
 def test_a_run_outlasts_a_killed_worker_a_frozen_one_and_a_database_crash(tmp_path, postgres):

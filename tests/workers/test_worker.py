@@ -5,6 +5,7 @@ from optuna.trial import TrialState
 from automl.search.job import Job
 from automl.store.catalogue import create_study
 from automl.store.database import Database
+from automl.store.presence import Presence
 from automl.study.asking.options import Options
 from automl.study.asking.request import resolve
 from automl.study.defining import define
@@ -19,7 +20,8 @@ def test_a_worker_whose_memory_has_grown_retires_between_trials():
     data = load_data(request)
     study = create_study(Database.open(request.address, create=True), "s", define(request, data), {}, request.run)
     job = Job(request.address, "s", study.database.timing, data.dataset, 3, None, None, 0)
-    assert not work(job, study, lambda: False, max_growth=-1)
+    presence = Presence(study)
+    assert not work(job, presence, lambda: False, max_growth=-1)
     assert [trial.state for trial in study.trials()] == [TrialState.COMPLETE]
-    assert work(job, study, lambda: False)
+    assert work(job, presence, lambda: False)
     assert len(study.trials()) == 3

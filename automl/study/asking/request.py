@@ -1,5 +1,6 @@
 """Work out what `optimize` was asked for, from its flags, a study file and the stored study."""
 
+import contextlib
 import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from automl.search.user_code import UserCode
 from automl.spec.definition import Definition, LastRun
 from automl.spec.settings import Budget, Settings
 from automl.store.address import Address, parse_address
-from automl.store.catalogue import find_study, get_study, list_studies
+from automl.store.catalogue import Listed, find_study, get_study, list_studies
 from automl.store.connections import check_writable
 from automl.store.database import Database
 from automl.store.study import StoredStudy
@@ -90,6 +91,15 @@ def stored_study(study: str, storage: str | None) -> StoredStudy:
         file = read_study_file(Path(study).expanduser())
         study, storage = file.options.name or file.name, storage or file.options.storage
     return get_study(Database.open(parse_address(storage)), study)
+
+
+def stored_studies(storage: str | None) -> list[Listed]:
+    """The default storage need not exist yet."""
+    address = parse_address(storage)
+    if address.path and not address.path.exists() and not storage:
+        return []
+    with contextlib.closing(Database.open(address)) as database:
+        return list_studies(database)
 
 
 def for_stored(stored: StoredStudy, study: str, options: Options, data: Any = None, test_data: Any = None) -> Request:

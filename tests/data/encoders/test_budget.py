@@ -11,7 +11,7 @@ from automl.data.encoders import allowance, contents, files
 from automl.data.encoders.kept import kept_vectors, missing_share
 from automl.errors import AutoMLError
 from automl.spec.contents import Embedding
-from automl.study.embedding import embed
+from automl.study.running.embedding import embed
 from tests.contents import listings, photographs, reviews
 from tests.support import free_port, prepared, run
 

@@ -1,0 +1,1 @@
+"""Standing workers, which take turns on the submitted studies."""
