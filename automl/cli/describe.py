@@ -14,7 +14,6 @@ from automl.spec.result import number
 from automl.spec.settings import Budget
 from automl.store.catalogue import Listed
 from automl.store.records import Record
-from automl.store.status import Status
 from automl.study.asking.request import Request
 from automl.study.summary import STATES, Summary
 
@@ -45,7 +44,11 @@ def understanding(request: Request, definition: Definition, notes: Sequence[str]
     return "\n".join(lines)
 
 
-def submitted(request: Request, status: Status) -> str:
+def submitted(request: Request, study: Summary) -> str:
+    status, done = study.status, study.counts["complete"] + study.counts["pruned"]
+    if status.budget.trials and done >= status.budget.trials:
+        has = counted(done, "trial", "trials")
+        return f"{study.name!r} already has {has}, so none will be trained. Raise --trials or give --timeout."
     storage, where = _whereabouts(request)
     used = f", of which {status.seconds:.0f} s are used" if status.seconds and status.budget.timeout else ""
     commands = [
@@ -56,10 +59,13 @@ def submitted(request: Request, status: Status) -> str:
     return f"Submitted {request.name!r}, for {_limits(status.budget)}{used}.\n{_next(request, commands)}"
 
 
-def stopped(name: str, status: Status, has_model: bool) -> str:
+def stopped(study: Summary) -> str:
+    name, status, result = study.name, study.status, study.result
     if status.state != "stopped":
         return f"{name!r} is {status.state}."
-    if has_model:
+    if not study.best:
+        return f"Stopped {name!r}, before a trial had completed. automl submit or optimize takes it up again."
+    if result and result.complete_trials >= len(study.best):
         return f"Stopped {name!r}. Its final model so far is stored."
     who = "automl worker that is free" if status.owes_model else "run"
     return f"Stopped {name!r}. The next {who} stores the final model of its trials."
@@ -74,6 +80,7 @@ def listed(studies: Sequence[Listed]) -> str:
         seconds = "" if status.seconds is None else f"{status.seconds:.0f} s"
         seconds += f" of {budget.timeout:g}" if budget.timeout else ""
         best = f"{study.metric} {number(study.best)}" if study.metric else f"{number(study.best)} (another program's)"
+        best = "" if study.metric and study.best is None else best
         rows.append((study.name, status.state, status.owner or "", str(status.workers or ""), trials, seconds, best))
     return aligned(rows) if studies else "  none yet"
 

@@ -24,10 +24,10 @@ def submit(**arguments: Any) -> None:
     """Check a study and store it with its data, for automl worker to train."""
     from automl.cli import describe
     from automl.cli.progress import Progress
-    from automl.store.status import status_of
     from automl.study.asking.options import parse_options
     from automl.study.asking.request import resolve
     from automl.study.running import queued
+    from automl.study.summary import Summary
 
     study = arguments["study"]
     queued.check_has_no_code(study)
@@ -35,7 +35,7 @@ def submit(**arguments: Any) -> None:
     with Progress(request.stored, request.run.budget, is_submitting=True) as progress:
         stored = queued.submit(request, progress)
     if stored:
-        say(describe.submitted(request, status_of(stored)))
+        say(describe.submitted(request, Summary.of(stored)))
 
 
 # It takes the options of `optimize`, and Typer reads them from the signature.
@@ -70,14 +70,13 @@ def stop(study: Study, storage: Storage = None) -> None:
     from automl.store.status import status_of
     from automl.study.asking.request import stored_study
     from automl.study.running import following
+    from automl.study.summary import Summary
 
     stored = stored_study(study, storage)
     if (before := status_of(stored)).has_ended:
         say(f"{stored.name!r} is not running: it is {before.state}.")
         return
-    if before.state == "running":
-        note("Waiting for its workers to let go.")
-    after = following.stop(stored)
-    say(
-        describe.stopped(stored.name, after, has_model=bool(stored.result()) and stored.has_latest_result(refits=False))
-    )
+    if before.state == "running" or stored.kept_models():
+        note("Waiting for its workers to let go, and for its final model.")
+    following.stop(stored)
+    say(describe.stopped(Summary.of(stored)))

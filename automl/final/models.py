@@ -29,7 +29,7 @@ def chosen_blend(study: StoredStudy, trial: int | None = None) -> Blend:
         return result.blend
     trials, kept = study.trials(), study.kept_models()
     if trial is None and not kept:
-        raise InputError(f"No trial of {study.name!r} has completed. Run automl optimize first.")
+        raise InputError(f"No trial of {study.name!r} has completed. Run automl optimize, or wait for a worker.")
     number = kept[0].number if trial is None else trial
     if not 0 <= number < len(trials) or trials[number].state != TrialState.COMPLETE or not own_trials([trials[number]]):
         raise InputError(f"{study.name!r} has no complete trial {number}. Take a number from automl show.")

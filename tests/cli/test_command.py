@@ -64,6 +64,13 @@ def test_resuming_refuses_a_conflicting_option(folder):
     assert all(words in message for words in ("'accuracy'", "'f1'", "--name"))
 
 
+def test_submitting_a_study_whose_trials_are_spent_says_so(folder):
+    run(folder, "copy", "--study", "small", "--to", "sqlite:///spent.db")
+    words = ("--study", "small", "--storage", "sqlite:///spent.db")
+    assert "already has 20 trials" in run(folder, "submit", *words).stdout
+    assert "final model so far is stored" in run(folder, "stop", *words).stdout
+
+
 def test_reading_commands_work_without_tensorflow(folder):
     script = "import sys; sys.modules['tensorflow'] = sys.modules['keras'] = None; import automl.__main__"
 
