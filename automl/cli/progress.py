@@ -16,8 +16,8 @@ from automl.spec.definition import Definition
 from automl.spec.result import number
 from automl.spec.settings import Budget
 from automl.store.records import Effort, Record, own_trials
-from automl.store.status import Status
 from automl.store.study import StoredStudy
+from automl.store.work.status import Status
 from automl.study.asking.request import Request
 from automl.study.running.following import follow
 from automl.study.summary import STATES

@@ -67,7 +67,7 @@ def worker(
 def stop(study: Study, storage: Storage = None) -> None:
     """Stop a study wherever it runs. Its trials and its final model so far are kept."""
     from automl.cli import describe
-    from automl.store.status import status_of
+    from automl.store.work.status import status_of
     from automl.study.asking.request import stored_study
     from automl.study.running import following
     from automl.study.summary import Summary

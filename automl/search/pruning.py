@@ -6,8 +6,8 @@ import optuna
 
 from automl.networks.runtime import keras
 from automl.search import mirror
-from automl.store.leases import Lease
 from automl.store.records import Source, origin_of
+from automl.store.work.leases import Lease
 
 _EVERY = 10  # percent
 # What was asked for by name, or is known to be good, runs to its end and sets the bar for the rest.

@@ -19,8 +19,8 @@ from automl.search.user_code import UserCode
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 from automl.store import artifacts
-from automl.store.leases import Lease, Model
 from automl.store.records import Effort, Record
+from automl.store.work.leases import Lease, Model
 from automl.training.checkpoint import Checkpoint, restore
 from automl.training.compiled import has_fast_bfloat16
 from automl.training.loop import Diverged, EarlyStopping, Progress, Training

@@ -14,11 +14,12 @@ from automl import migrations
 from automl.errors import InputError, did_you_mean
 from automl.scoring.metrics import METRICS
 from automl.spec.definition import Definition, LastRun
-from automl.store import artifacts, presence, queue, schema
+from automl.store import artifacts, schema
 from automl.store import optuna_tables as tables
 from automl.store.database import Database
-from automl.store.status import Status, status_in
 from automl.store.study import StoredStudy
+from automl.store.work import presence, queue
+from automl.store.work.status import Status, status_in
 
 _KEY = "automl:study"  # the attribute that ties Optuna's study to our rows
 _KEY_TABLES = (tables.study_system_attrs, tables.study_user_attrs)

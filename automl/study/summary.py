@@ -15,8 +15,8 @@ from automl.spec.result import Baseline, Moment, Result, Scores, number
 from automl.store import artifacts
 from automl.store.catalogue import Listed
 from automl.store.records import Effort, Record, seconds_trained
-from automl.store.status import Status, status_of
 from automl.store.study import StoredStudy
+from automl.store.work.status import Status, status_of
 from automl.study.gains import Gains
 
 if TYPE_CHECKING:

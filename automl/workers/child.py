@@ -86,7 +86,7 @@ def reportable(address: Address, error: Exception) -> AutoMLError:
 def _run(
     address: Address, work: Callable[[], Any], threads: int, gpu: str | None, parent: int, sender: Connection
 ) -> None:
-    stop.clear()  # that was the supervisor's, which still has the final model stored
+    stop.clear()  # a supervisor that was told to stop still forks children, to store the final model
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     use_threads(threads)

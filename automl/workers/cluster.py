@@ -13,7 +13,7 @@ import distributed
 
 from automl.errors import AutoMLError, InputError
 from automl.search.job import Job
-from automl.store.presence import Presence
+from automl.store.work.presence import Presence
 
 _POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 10

@@ -20,9 +20,9 @@ from automl.errors import AutoMLError, StorageUnavailable
 from automl.final.finish import finish
 from automl.networks.runtime import tf
 from automl.store.address import Address
-from automl.store.leases import reap
-from automl.store.presence import Presence
 from automl.store.study import StoredStudy
+from automl.store.work.leases import reap
+from automl.store.work.presence import Presence
 from automl.workers import transfer
 from automl.workers.child import Child, Killed, end_all, on_study, reportable, stop
 from automl.workers.order import Order, Standby

@@ -17,9 +17,9 @@ from automl.search.planning.planner import Planner
 from automl.search.planning.sources import Wish
 from automl.search.trial import run_trial
 from automl.spec.space import family
-from automl.store.leases import Lease, LeaseLost, claim, count_held
-from automl.store.presence import Presence
 from automl.store.records import Origin, Record, Source, enqueued_params, own_trials
+from automl.store.work.leases import Lease, LeaseLost, claim, count_held
+from automl.store.work.presence import Presence
 from automl.training.checkpoint import Interrupted
 
 FAILURES_IN_A_ROW = 3
@@ -74,8 +74,8 @@ def _next_lease(job: Job, presence: Presence, planner: Planner) -> Lease | float
             claimed = claim(presence, job.trials, proposal, len(trials))
         elif count_held(presence.study):  # a running trial may yet lose its worker
             return _POLL_SECONDS
-        elif not any(trial.state == TrialState.WAITING for trial in presence.study.trials()):  # or just have
-            return None
+        elif not any(trial.state == TrialState.WAITING for trial in presence.study.trials()):
+            return None  # a trial that was released while we planned would be claimed next
     return claimed if isinstance(claimed, Lease) else {"spent": None, "busy": _POLL_SECONDS, "open": 0.0}[claimed]
 
 

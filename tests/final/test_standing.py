@@ -13,10 +13,10 @@ from automl.scoring.scores import score
 from automl.scoring.tasks import predictions_of
 from automl.spec.result import Blend, Member, Moment, Result, Scores
 from automl.store import artifacts
-from automl.store.leases import Model, claim
-from automl.store.presence import Presence
 from automl.store.records import Effort, Record, seconds_trained
-from automl.store.status import Status
+from automl.store.work.leases import Model, claim
+from automl.store.work.presence import Presence
+from automl.store.work.status import Status
 from automl.study.gains import Gains
 from automl.study.summary import Summary
 from tests.store.studies import DEFINITION, create, proposal

@@ -9,8 +9,8 @@ from automl.spec.settings import Budget, Settings
 from automl.store import catalogue
 from automl.store.address import parse_address
 from automl.store.database import Database
-from automl.store.leases import Model, Proposal, claim
 from automl.store.records import Record
+from automl.store.work.leases import Model, Proposal, claim
 from tests.support import customers, prepared
 
 DEFINITION = Definition(

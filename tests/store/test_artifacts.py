@@ -7,7 +7,7 @@ import optuna
 import pytest
 
 from automl.store import artifacts, schema
-from automl.store.presence import Presence
+from automl.store.work.presence import Presence
 from tests.store.studies import blend_of, complete, create, result_of
 from tests.support import rows_of
 

@@ -12,8 +12,8 @@ from automl.errors import InputError
 from automl.store import catalogue, schema
 from automl.store.address import parse_address
 from automl.store.database import Database
-from automl.store.leases import claim
-from automl.store.presence import Presence
+from automl.store.work.leases import claim
+from automl.store.work.presence import Presence
 from tests.store.studies import complete, create, proposal, result_of
 from tests.support import opened
 

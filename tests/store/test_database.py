@@ -15,9 +15,9 @@ from automl.errors import AutoMLError, InputError, StorageUnavailable
 from automl.store import catalogue, schema
 from automl.store.address import parse_address
 from automl.store.database import Database
-from automl.store.leases import claim
-from automl.store.presence import Presence
 from automl.store.records import Record
+from automl.store.work.leases import claim
+from automl.store.work.presence import Presence
 from tests.store.studies import change, complete, create, proposal
 from tests.support import free_port, opened, started, wait_for
 

@@ -5,7 +5,7 @@ from optuna.trial import TrialState
 from automl.search.job import Job
 from automl.store.catalogue import create_study
 from automl.store.database import Database
-from automl.store.presence import Presence
+from automl.store.work.presence import Presence
 from automl.study.asking.options import Options
 from automl.study.asking.request import resolve
 from automl.study.defining import define

@@ -17,8 +17,8 @@ from automl.search.planning.sources import Situation, Wish
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
 from automl.spec.result import Blend
-from automl.store.leases import Proposal
 from automl.store.records import SAMPLED, Record, Source, origin_of
+from automl.store.work.leases import Proposal
 
 _AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED, Source.LONGER)  # refused if too large, never narrowed
 

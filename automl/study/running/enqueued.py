@@ -4,9 +4,9 @@ from optuna.trial import TrialState
 
 from automl.errors import InputError
 from automl.search.space import check_point
-from automl.store.leases import fail_waiting
 from automl.store.records import Record, enqueued_params
 from automl.store.study import StoredStudy
+from automl.store.work.leases import fail_waiting
 
 
 def check_enqueued(study: StoredStudy) -> None:

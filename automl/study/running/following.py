@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
-from automl.store import queue, status
-from automl.store.status import Status
 from automl.store.study import StoredStudy
+from automl.store.work import queue, status
+from automl.store.work.status import Status
 
 _POLL_SECONDS = 0.5
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 
 from automl.errors import InputError
-from automl.store import queue
 from automl.store.address import Address
 from automl.store.database import Database
 from automl.store.study import StoredStudy
+from automl.store.work import queue
 from automl.study.asking.request import Request
 from automl.study.running.enqueued import check_enqueued
 from automl.study.running.storing import Clock, Observer, embedded, store, store_data, understand

@@ -14,11 +14,11 @@ from automl.data.dataset import Prepared
 from automl.errors import AutoMLError, InputError, StorageUnavailable
 from automl.final.comparison import store_baselines
 from automl.search.space import grid_cells
-from automl.store import queue
-from automl.store.presence import Presence
 from automl.store.records import own_trials
-from automl.store.status import status_of
 from automl.store.study import StoredStudy
+from automl.store.work import queue
+from automl.store.work.presence import Presence
+from automl.store.work.status import status_of
 from automl.study.asking.request import Request
 from automl.study.running.enqueued import check_enqueued
 from automl.study.running.storing import Clock, Observer, embedded, store, store_data, understand

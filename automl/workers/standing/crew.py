@@ -12,10 +12,10 @@ from multiprocessing.connection import wait
 
 from automl.errors import AutoMLError, StorageUnavailable, counted
 from automl.machine import Slot
-from automl.store import queue, status
 from automl.store.catalogue import study_by_key
 from automl.store.database import Database
-from automl.store.status import Waiting
+from automl.store.work import queue, status
+from automl.store.work.status import Waiting
 from automl.workers.child import STOP_SECONDS, Child, Killed, end_all, stop
 from automl.workers.order import Standby
 from automl.workers.standing import sharing
@@ -133,7 +133,7 @@ class _Crew:
 
     def _start(self, study: Waiting) -> None:
         entry, is_hopeless = study.entry, self._kills[study.entry.ticket] >= _KILLS
-        if is_hopeless and study.roles:  # only here, since others manage
+        if is_hopeless and study.roles:  # others are at work on it, so the fault is this machine's
             self._shunned[entry.ticket] = time.monotonic() + _SHUN_SECONDS
             return
         slot, began_training = self._free.pop(), multiprocessing.RawValue(ctypes.c_double)

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from automl.store.queue import Entry
-from automl.store.status import Waiting
+from automl.store.work.queue import Entry
+from automl.store.work.status import Waiting
 
 TURN_SECONDS = 20  # at least. A change of study costs a second or two
 

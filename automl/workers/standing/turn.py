@@ -9,10 +9,10 @@ from automl.data.dataset import Prepared
 from automl.errors import AutoMLError, NewerFormat, StorageUnavailable
 from automl.final.comparison import store_baselines
 from automl.final.finish import finish
-from automl.store import queue
-from automl.store.leases import reap
-from automl.store.presence import Crowded, Presence
 from automl.store.study import StoredStudy
+from automl.store.work import queue
+from automl.store.work.leases import reap
+from automl.store.work.presence import Crowded, Presence
 from automl.workers.child import reportable, stop
 from automl.workers.order import order_for
 from automl.workers.refitting import InThisProcess, finish_and_refit

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from automl.store.queue import Entry
-from automl.store.status import Waiting
+from automl.store.work.queue import Entry
+from automl.store.work.status import Waiting
 from automl.workers.standing.sharing import TURN_SECONDS, neediest, should_give_way
 
 

@@ -9,10 +9,11 @@ import optuna
 import pytest
 from optuna.trial import TrialState
 
-from automl.store import artifacts, leases, schema
-from automl.store.leases import LeaseLost, Model, claim
-from automl.store.presence import Presence
+from automl.store import artifacts, schema
 from automl.store.records import Effort, Record
+from automl.store.work import leases
+from automl.store.work.leases import LeaseLost, Model, claim
+from automl.store.work.presence import Presence
 from tests.store.studies import change, create, proposal
 from tests.support import assert_whole
 

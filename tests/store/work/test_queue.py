@@ -5,9 +5,10 @@ import getpass
 import pytest
 
 from automl.spec.settings import Budget
-from automl.store import catalogue, queue, schema, status
-from automl.store.presence import Crowded, Presence
-from automl.store.status import status_of
+from automl.store import catalogue, schema
+from automl.store.work import queue, status
+from automl.store.work.presence import Crowded, Presence
+from automl.store.work.status import status_of
 from tests.store.studies import change, create
 
 MINUTE = Budget(timeout=60)

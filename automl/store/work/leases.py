@@ -15,9 +15,9 @@ from optuna.trial import FrozenTrial, TrialState
 
 from automl.store import artifacts, schema
 from automl.store import optuna_tables as tables
-from automl.store.presence import Presence, live_workers
 from automl.store.records import SAMPLED, Record, origin_of
 from automl.store.study import StoredStudy
+from automl.store.work.presence import Presence, live_workers
 
 MAX_DEATHS = 4
 

@@ -7,10 +7,11 @@ import sqlalchemy as sql
 
 from automl.spec.definition import LastRun
 from automl.spec.settings import Budget
-from automl.store import queue, schema
+from automl.store import schema
 from automl.store.database import Database
-from automl.store.presence import Role, live_roles
 from automl.store.study import StoredStudy
+from automl.store.work import queue
+from automl.store.work.presence import Role, live_roles
 
 State = Literal["queued", "running", "stopped", "done", "failed"]
 

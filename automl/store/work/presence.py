@@ -16,9 +16,10 @@ import psutil
 import sqlalchemy as sql
 
 from automl.errors import AutoMLError
-from automl.store import queue, schema
+from automl.store import schema
 from automl.store.database import Database
 from automl.store.study import StoredStudy
+from automl.store.work import queue
 
 _workers = schema.workers
 

@@ -1,0 +1,1 @@
+"""Who works on a study: the queue, the live workers, their leases on trials, and the state that follows."""
