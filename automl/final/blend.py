@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from automl.final.weights import best_weights, of_classes, of_errors
+from automl.final.weights import best_weights, of_classes, of_errors, without_idle
 from automl.scoring.intervals import estimate, interval
 from automl.scoring.metrics import as_loss
 from automl.scoring.scores import all_scores, best_threshold
@@ -29,8 +29,10 @@ def choose_blend(
     target: Target,
     metric: str,
     fits: Fits = lambda trials: True,
+    sizes: Mapping[int, int] | None = None,
 ) -> Blend:
-    """`outputs` has each candidate trial's validation outputs, best trial first.
+    """`outputs` has each candidate trial's validation outputs, best trial first. With their `sizes`, members that add
+    nothing measurable are left out.
 
     Members are chosen by log loss or by the error, which unlike accuracy move with every row.
     """
@@ -41,7 +43,9 @@ def choose_blend(
     for trial in sorted(shares, key=lambda trial: -shares[trial]):
         if not members or (shares[trial] >= _LEAST_WEIGHT and len(members) < _MAX_MEMBERS and fits([*members, trial])):
             members.append(trial)
-    shares = _shares({trial: sample[trial] for trial in outputs if trial in members}, answers[rows], target, metric)
+    shares = _shares(
+        {trial: sample[trial] for trial in outputs if trial in members}, answers[rows], target, metric, sizes
+    )
 
     def calibrated(weights: Mapping[int, float]) -> Blend:
         combined = np.asarray(sum(weight * sample[trial] for trial, weight in weights.items()))
@@ -83,7 +87,13 @@ def weighted(
     )
 
 
-def _shares(outputs: Mapping[int, np.ndarray], answers: np.ndarray, target: Target, metric: str) -> dict[int, float]:
+def _shares(
+    outputs: Mapping[int, np.ndarray],
+    answers: np.ndarray,
+    target: Target,
+    metric: str,
+    sizes: Mapping[int, int] | None = None,
+) -> dict[int, float]:
     """Of those that get any. They add up to 1, so that a blend of positive predictions is positive."""
     if target.classes:
         loss, firmness = of_classes(np.stack([values.T for values in outputs.values()]), answers), 1.0
@@ -95,6 +105,8 @@ def _shares(outputs: Mapping[int, np.ndarray], answers: np.ndarray, target: Targ
     weights = best_weights(loss, len(outputs), firmness)
     if not weights.any():  # every trial is worse than none
         return {next(iter(outputs)): 1.0}
+    if sizes:
+        weights = without_idle(loss, weights, firmness, np.array([sizes[trial] for trial in outputs]))
     return {trial: float(weight / weights.sum()) for trial, weight in zip(outputs, weights, strict=True) if weight}
 
 

@@ -50,7 +50,7 @@ def _blend_of(study: StoredStudy, data: Dataset, kept: list[artifacts.Kept], can
         best = kept[0].number
         return weighted({best: 1.0}, {best: validations_of(study, [best])[best].outputs}, *scoring)
     outputs = {number: validation.outputs for number, validation in validations_of(study, sizes).items()}
-    blend, standing = choose_blend(outputs, *scoring, fits), study.standing()
+    blend, standing = choose_blend(outputs, *scoring, fits, sizes), study.standing()
     if standing is None or not set(standing.blend.trials) <= set(outputs):
         return blend
     # A metric such as accuracy moves with a few rows, so a lucky blend would keep out every better one after it.

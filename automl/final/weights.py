@@ -12,6 +12,7 @@ _EVENNESS = (
 )
 _STEPS, _HALVINGS = 12, 6
 _SETTLED = 0.02  # a gain in log-likelihood that is worth no further step
+_UNMEASURABLE = 1.0  # a gain in log-likelihood that two useless members would show by chance
 
 # From the weights to the loss over all rows as a negative log-likelihood, its gradient, and its curvature on demand.
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray, Callable[[], np.ndarray]]]
@@ -19,7 +20,7 @@ Loss = Callable[[np.ndarray], tuple[float, np.ndarray, Callable[[], np.ndarray]]
 
 def best_weights(loss: Loss, count: int, firmness: float) -> np.ndarray:
     """Newton's method. `firmness` holds the sum of the weights near 1."""
-    prior = 2 * _EVENNESS * (np.eye(count) - 1 / count) + 2 * firmness
+    prior = _prior(count, firmness)
     even = np.full(count, 1 / count)
 
     def penalised(weights: np.ndarray) -> tuple[float, np.ndarray, Callable[[], np.ndarray]]:
@@ -28,8 +29,7 @@ def best_weights(loss: Loss, count: int, firmness: float) -> np.ndarray:
 
     weights, (value, gradient, curvature) = even, penalised(even)
     for _ in range(_STEPS):
-        hessian = curvature() + prior
-        root = cholesky(hessian + 1e-5 * np.diag(hessian.diagonal()))  # float32 sums can leave it short of definite
+        root = _root(curvature() + prior)
         step = nnls(root, root @ weights - solve_triangular(root, gradient, trans="T"))[0] - weights
         if -gradient @ step < _SETTLED:
             return weights + step
@@ -40,6 +40,31 @@ def best_weights(loss: Loss, count: int, firmness: float) -> np.ndarray:
         else:
             break
     return weights
+
+
+def without_idle(loss: Loss, weights: np.ndarray, firmness: float, sizes: np.ndarray) -> np.ndarray:
+    """With 0 for as many as the loss can hardly tell from that. Those that are largest for their weight go first.
+
+    By the loss's curvature, the members that are most like one take over its weight.
+    """
+    least, _, curvature = loss(weights)
+    root, fewest = _root(curvature() + _prior(len(weights), firmness)), weights
+    for index in np.argsort(weights / sizes):
+        is_kept, rest = (fewest > 0) & (np.arange(len(weights)) != index), np.zeros(len(weights))
+        if not is_kept.any():
+            break
+        rest[is_kept] = nnls(root[:, is_kept], root @ weights)[0]
+        if rest.any() and loss(rest * weights.sum() / rest.sum())[0] <= least + _UNMEASURABLE:
+            fewest = rest
+    return fewest
+
+
+def _prior(count: int, firmness: float) -> np.ndarray:
+    return 2 * _EVENNESS * (np.eye(count) - 1 / count) + 2 * firmness
+
+
+def _root(hessian: np.ndarray) -> np.ndarray:
+    return cholesky(hessian + 1e-5 * np.diag(hessian.diagonal()))  # float32 sums can leave it short of definite
 
 
 def of_classes(logits: np.ndarray, answers: np.ndarray) -> Loss:

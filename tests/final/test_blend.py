@@ -36,3 +36,11 @@ def test_trials_that_are_alike_and_all_wrong_blank_or_sure_still_give_a_model(sc
     blend = choose_blend(dict.fromkeys(range(3), np.float32(scale * np.eye(3)[answers])), answers, target_of(3), "f1")
     assert min(blend.weights) > 0
     assert np.isfinite(blend.validation["log_loss"])
+
+
+def test_a_large_member_that_adds_nothing_measurable_is_left_out_and_one_that_adds_stays():
+    random, target = np.random.default_rng(0), Target(name="y", task="regression")
+    truth, shared, other = random.normal(size=(3, 500, 1))
+    outputs = {0: truth + shared, 1: truth + shared + random.normal(0, 0.01, (500, 1)), 2: truth + other}
+    assert choose_blend(outputs, truth[:, 0], target, "rmse").trials == (0, 1, 2)
+    assert choose_blend(outputs, truth[:, 0], target, "rmse", sizes={0: 10**6, 1: 100, 2: 10**5}).trials == (1, 2)
