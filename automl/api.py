@@ -103,6 +103,31 @@ def load(folder: PathLike) -> Predictor:
     return load_export(Path(folder).expanduser())
 
 
+def serve(
+    study: PathLike | None = None,
+    *,
+    model: PathLike | None = None,
+    storage: str | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    on_note: Callable[[str], None] = _log.warning,
+) -> None:
+    """Answer over HTTP until interrupted: with a study's final model and each newer one, or with an export."""
+    from automl.serving.server import Server
+
+    if (study is None) == (model is None):
+        raise InputError("Name the model with one of --study and --model.")
+    with contextlib.closing(Server(host, port, on_note)) as server:
+        if model is not None:
+            server.use(Path(model).expanduser().resolve().name, load(model))
+            server.run()
+            return
+        from automl.study.newest import following_models
+
+        with following_models(os.fspath(study or ""), storage, server.use, on_note):
+            server.run()
+
+
 def objective(study: PathLike, data: Any = None, **options: Any) -> Callable[[optuna.Trial], float]:
     """A study's objective function, for a stock `optuna.Study.optimize`. It returns the validation score."""
     from automl.study.objective import make_objective
@@ -188,7 +213,7 @@ class Run:
         """Write a folder for `load`. `data` is a copy of the study's data or, with `refit`, newer rows."""
         from automl.data.encoders.files import unpack
         from automl.final.models import chosen_blend, stored_predictor
-        from automl.predictor.export import check_destination, write_export
+        from automl.predictor.exporting import check_destination, write_export
         from automl.report.card import model_card
         from automl.study import delivery
         from automl.study.summary import Summary
@@ -203,8 +228,9 @@ class Run:
             predictor = stored_predictor(self._stored)
         else:
             predictor = delivery.trial_predictor(request, self._stored, blend)
-        card = model_card(Summary.of(self._stored), predictor, blend, format == "savedmodel")
-        write_export(predictor, folder, card, format == "savedmodel")
+        card = functools.partial(model_card, Summary.of(self._stored), predictor, blend, format == "savedmodel")
+        if without_onnx := write_export(predictor, folder, card, format == "savedmodel"):
+            _log.warning("%s", without_onnx)
         return folder
 
     def report(self, output: PathLike, data: Any = None) -> list[str]:

@@ -13,6 +13,17 @@ class InputError(AutoMLError, ValueError):
     """The user's input is wrong. The message gives the place, the finding and the remedy."""
 
 
+class BadCell(InputError):
+    """A row that was given as a dict has no usable value in one column. Rows count from 0."""
+
+    def __init__(self, row: int, column: str, finding: str) -> None:
+        super().__init__(row, column, finding)
+        self.row, self.column, self.finding = row, column, finding
+
+    def __str__(self) -> str:
+        return f"Row {self.row}, column {self.column!r}: {self.finding}"
+
+
 class NewerFormat(InputError):
     """A later release wrote this."""
 

@@ -1,15 +1,17 @@
-"""How many workers this machine can hold."""
+"""This machine's cores and memory: how many workers it can hold, and work on all cores."""
 
+import contextlib
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
-
-import psutil
+from typing import Any, NamedTuple, TypeVar
 
 _WORKER_BYTES = 700 * 2**20
 _GROUPS, _MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+Outcome = TypeVar("Outcome")
 
 
 class Slot(NamedTuple):
@@ -20,6 +22,8 @@ class Slot(NamedTuple):
 
 
 def slots(wanted: int | None, trials: int | None, gpus: list[str]) -> list[Slot]:
+    import psutil  # which an environment that only predicts does without
+
     memory = min(psutil.virtual_memory().available, memory_limit())
     usual = len(gpus) or max(1, min(usable_cores(), int(memory // _WORKER_BYTES) - 1))
     count = wanted or min(usual, trials or usual)
@@ -31,6 +35,18 @@ def usable_cores() -> int:
     quotas = [_ratio(folder, "cpu.max") for folder in _groups("")]
     quotas += [_ratio(folder, "cpu.cfs_quota_us", "cpu.cfs_period_us") for folder in _groups("cpu")]
     return max(1, math.ceil(min([cores, *quotas])))
+
+
+@contextlib.contextmanager
+def on_all_cores(work: Callable[[Any], Outcome], tasks: Sequence[Any]) -> Iterator[Iterator[Outcome]]:
+    if len(tasks) < 2:  # starting a thread takes longer than predicting a row
+        yield map(work, tasks)
+        return
+    threads = ThreadPoolExecutor(usable_cores())
+    try:
+        yield threads.map(work, tasks)
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def memory_limit() -> float:

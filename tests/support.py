@@ -44,6 +44,7 @@ from automl.study.loading import load_data
 
 ROOT = Path(__file__).parent.parent
 AUTOML = [sys.executable, "-P", "-m", "automl"]
+LIGHT = [sys.executable, "-P", str(ROOT / "tests/light.py")]
 # Root ignores permissions, unless it gives that power up.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", *AUTOML] if os.geteuid() == 0 else AUTOML
 

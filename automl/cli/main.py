@@ -28,7 +28,7 @@ for _queueing in (queue.submit, queue.worker, queue.stop):
 app.command("list")(studies.list_studies)
 for _command in (studies.show, studies.trials, models.predict, models.evaluate, models.export, models.report):
     app.command()(_command)
-for _other in (studies.dashboard, studies.copy, studies.delete):
+for _other in (models.serve, studies.dashboard, studies.copy, studies.delete):
     app.command()(_other)
 
 

@@ -1,4 +1,4 @@
-"""Commands that use a study's model: predict, evaluate, export and report."""
+"""Commands that use a study's model: predict, evaluate, export, serve and report."""
 
 import dataclasses
 import json
@@ -39,13 +39,10 @@ def predict(
     """Predict each row or image."""
     check_spares(output, "/dev/stdin" if data == _STANDARD_INPUT and not sys.stdin.isatty() else data)
     predictor = _predictor(data, study, model, storage, output)
-    target = predictor.target
-    if rank and len(target.classes) > 2:
-        raise InputError("--rank needs two classes or a number. Sort by one of the probability columns instead.")
     if not rank:
         write_csv(predictor.predict_frames(_given(data), keep or (), encoding), output)
         return
-    column = "prediction" if target.positive is None else f"probability_{target.positive_label}"
+    column = predictor.ranked_by
     frame = predictor.predict_frame(_given(data), keep or (), encoding)
     write_csv([frame.sort_values(column, ascending=False, kind="stable")], output)
 
@@ -86,6 +83,19 @@ def export(
     say(f"Exported to {folder.absolute()}, and checked in a new process.")
     if refit:
         note("The study's test score belongs to the model before refitting. This one has seen the test rows.")
+
+
+def serve(
+    study: Annotated[str | None, Option(metavar="NAME", help="This study's final model, and each newer one.")] = None,
+    model: Model = None,
+    storage: Storage = None,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs AUTOML_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
+) -> None:
+    """Answer over HTTP, until interrupted."""
+    from automl import api
+
+    api.serve(study, model=model, storage=storage, host=host, port=port, on_note=note)
 
 
 def report(

@@ -93,13 +93,14 @@ class _Features(TransformerMixin, BaseEstimator):
             unit = make_pipeline(StandardScaler(with_std=False), Normalizer(), FunctionTransformer(_lengthened))
             steps.append((f"vectors {start}", unit, list(range(start, start + size))))
         self.dense_ = ColumnTransformer(steps).fit(dense_of(inputs)) if shape.inputs[0] else None
-        self.terms_ = None if bags is None else np.unique(bags.indices)
+        self.terms_ = None if bags is None else np.unique(bags.terms)
         return self
 
     def transform(self, inputs: Inputs) -> Any:
         parts = [self.dense_.transform(dense_of(inputs))] if self.dense_ else []
         if isinstance(inputs, BaggedRows):
-            return sparse.hstack([*map(sparse.csr_array, parts), _lengthened(inputs.bags[:, self.terms_])], "csr")
+            terms = _lengthened(inputs.bags.matrix()[:, self.terms_])
+            return sparse.hstack([*map(sparse.csr_array, parts), terms], "csr")
         return parts[0]
 
 

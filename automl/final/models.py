@@ -12,6 +12,7 @@ from automl.data.seen import Seen
 from automl.errors import InputError
 from automl.networks import files
 from automl.predictor.evaluation import OwnData
+from automl.predictor.in_keras import KerasNetwork
 from automl.predictor.predictor import Predictor
 from automl.spec.result import Blend, Member, Result
 from automl.store import artifacts
@@ -58,7 +59,9 @@ def predictor_of(study: StoredStudy, blend: Blend) -> Predictor:
     data, metric = study.definition.data, study.definition.metric
     models = tuple(files.from_bytes(kept_artifact(study, "model", member.trial)) for member in blend.members)
     provenance = data.provenance(is_refitted=False)
-    return Predictor(data.encoding, data.target, metric, models, blend.weights, blend.threshold, provenance)
+    return Predictor(
+        data.encoding, data.target, metric, KerasNetwork(models, blend.weights), blend.threshold, provenance
+    )
 
 
 def kept_artifact(study: StoredStudy, kind: artifacts.Kind, number: int) -> bytes:
@@ -73,7 +76,9 @@ def _refitted(study: StoredStudy, result: Result) -> Predictor:
     blend, refit, metric = result.blend, result.refit, study.definition.metric
     models = tuple(files.from_bytes(kept_artifact(study, "refit", member.trial)) for member in blend.members)
     provenance = study.definition.data.provenance(is_refitted=True)
-    return Predictor(refit.encoding, refit.target, metric, models, blend.weights, blend.threshold, provenance)
+    return Predictor(
+        refit.encoding, refit.target, metric, KerasNetwork(models, blend.weights), blend.threshold, provenance
+    )
 
 
 def _own_data(study: StoredStudy) -> OwnData:

@@ -14,6 +14,7 @@ from automl.errors import AutoMLError
 from automl.networks import files
 from automl.networks.cost import cost
 from automl.networks.runtime import keras
+from automl.predictor.in_keras import KerasNetwork
 from automl.predictor.predictor import Predictor
 from automl.search.defaults import losses
 from automl.search.trial import start_training
@@ -72,7 +73,8 @@ def retrained(study: StoredStudy, blend: Blend, encoding: Encoding, data: Datase
     definition, trials = study.definition, study.trials()
     models = tuple(_model(definition, trials[member.trial], data, code) for member in blend.members)
     provenance = definition.data.provenance(is_refitted=not len(data.validation_answers))
-    return Predictor(encoding, data.target, definition.metric, models, blend.weights, blend.threshold, provenance)
+    network = KerasNetwork(models, blend.weights)
+    return Predictor(encoding, data.target, definition.metric, network, blend.threshold, provenance)
 
 
 def refitted_member(study: StoredStudy, number: int, data: Dataset, code: UserCode | None) -> bytes:

@@ -11,21 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from automl.data.bags.rows import Inputs, bags_of, dense_of
 from automl.networks.runtime import keras, tf
 
 _DAMPING = 0.03  # of the gradient that one row can give a term
 _BLOCK = 31  # units. From 32 on, TensorFlow's sparse product takes a path that is four times slower
 
 
-def tensors_of(inputs: Inputs) -> list[np.ndarray]:
-    """A model's inputs, as for a single member."""
-    dense, bags = np.asarray(dense_of(inputs), np.float32), bags_of(inputs)
-    return [dense] if bags is None else [dense, *entries_of(bags, 1, len(dense))]
-
-
 def entries_of(bags: Any, members: int, batch_size: int) -> tuple[np.ndarray, np.ndarray]:
-    """`places` and `weights`, where `bags` has a row for each member in turn. Each batch counts its rows from 0."""
+    """`places` and `weights`, of a `csr_array` with a row for each member in turn. Each batch counts from 0."""
     owners, counts = np.arange(bags.shape[0]) % (members * batch_size), np.diff(bags.indptr)
     places = np.repeat(np.stack([owners, owners % members], axis=1), counts, axis=0)
     places[:, 1] += members * bags.indices
@@ -88,7 +81,6 @@ class TermSum(keras.layers.Layer):
             "a_values": self._dropout(weights, training=training),
             "a_shape": tf.stack([members * count, self.kernels[0].shape[0]]),
         }
-        # In ONNX, this product is a Gather, a Mul and a ScatterND.
         sums = tf.concat([tf.raw_ops.SparseTensorDenseMatMul(**bags, b=kernel.value) for kernel in self.kernels], 1)
         return self.scale * tf.transpose(tf.reshape(sums, [-1, members, self.units]), [1, 2, 0])
 

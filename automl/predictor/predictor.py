@@ -1,28 +1,27 @@
 """The final model: raw input in, labels or numbers out."""
 
+import functools
 import io
-import math
 import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from automl.data.bags.rows import Inputs, dense_of
+from automl.data.bags.rows import Inputs
 from automl.data.copies import key_of
 from automl.data.encoders.contents import embedded
 from automl.data.inputs import INPUTS
-from automl.data.inputs.kind import Asked, NewInput
+from automl.data.inputs.kind import Asked, DictReader, NewInput
+from automl.data.read.dicts import Row, cells_of, rows_in
 from automl.errors import InputError, some
-from automl.networks.build import is_stacked
-from automl.networks.contents import fed, for_members, tensors_of
-from automl.networks.runtime import keras
 from automl.predictor import evaluation
+from automl.predictor.network import Network
 from automl.scoring.decisions import decide
 from automl.scoring.evaluation import evaluate
 from automl.scoring.tasks import predictions_of
@@ -31,7 +30,9 @@ from automl.spec.encoding import Encoding, Target
 from automl.spec.notes import in_full
 from automl.spec.result import Scores
 
-_BATCH_VALUES = 2**18
+if TYPE_CHECKING:
+    import keras
+
 _LABEL_TYPES: dict[str, Callable[[str], Any]] = {"str": str, "int": int, "float": float, "bool": lambda x: x == "True"}
 
 
@@ -39,25 +40,41 @@ def _warn(note: str) -> None:
     warnings.warn(note, stacklevel=2)
 
 
+class Answers(NamedTuple):
+    predictions: list[dict[str, Any]]  # for each row, the columns of `automl predict`
+    notes: list[str]
+
+
 @dataclass(frozen=True)
 class Predictor:
-    """Takes a DataFrame, an array or a path. The outputs of `models` are summed with `weights`."""
+    """Takes a DataFrame, an array, a path, a dict or a list of dicts."""
 
     encoding: Encoding
     target: Target
     metric: str
-    models: tuple[keras.Model, ...]
-    weights: tuple[float, ...]
+    network: Network
     threshold: float | None = None
     provenance: Provenance = field(default_factory=Provenance)
     own_data: Callable[[], evaluation.OwnData] | None = field(default=None, repr=False)  # only a study's has it
     on_note: Callable[[str], None] = field(default=_warn, repr=False)  # hears how input differs from training
 
     @property
+    def models(self) -> "tuple[keras.Model, ...]":
+        """An export loads them, and TensorFlow, only when asked."""
+        return self.network.models
+
+    @property
     def classes(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
         labels = list(map(_LABEL_TYPES[self.target.label_type], self.target.classes))
         return np.array(labels, object if self.target.label_type == "str" else None)
+
+    @property
+    def ranked_by(self) -> str:
+        """The column of `predict_frame` that `--rank` sorts by."""
+        if len(self.target.classes) > 2:
+            raise InputError("--rank needs two classes or a number. Sort by one of the probability columns instead.")
+        return "prediction" if self.target.positive is None else f"probability_{self.target.positive_label}"
 
     def predict(self, data: Any) -> np.ndarray:
         """A label or a number for each row. A file's blank row gets None or NaN."""
@@ -80,11 +97,22 @@ class Predictor:
         self, data: Any, keep: Sequence[str] = (), encoding: str | None = None
     ) -> Iterator[pd.DataFrame]:
         """The same in parts, so that a file of any length fits in memory. Notes and some errors follow the last."""
+        if (rows := rows_in(data)) is not None:
+            yield pd.DataFrame(self._answer_columns(rows, keep, self._note, np.array(self.target.classes, object)))
+            return
         for inputs in self._read(data, encoding, in_parts=True):
             yield self._frame(inputs, keep)
 
+    def answer(self, rows: Sequence[Row], keep: Sequence[str] = ()) -> Answers:
+        """What `automl serve` answers."""
+        notes: list[str] = []
+        columns = self._answer_columns(rows, keep, notes.append, self.classes)
+        return Answers([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)], notes)
+
     def evaluate(self, data: Any, encoding: str | None = None) -> Scores:
         """Score labelled data: a table with the target column, or a folder per class."""
+        if (rows := rows_in(data)) is not None:
+            data = pd.DataFrame(rows)
         (inputs,) = self._read(data, encoding, in_parts=False)
         answers, codes = evaluation.labelled(inputs, self.target, self._note)
         present = answers.present
@@ -99,21 +127,12 @@ class Predictor:
 
     def predict_encoded(self, encoded: Inputs) -> np.ndarray:
         """Probabilities or numbers for rows that are already encoded."""
-        size = max(1, min(2048, _BATCH_VALUES // max(1, math.prod(dense_of(encoded).shape[1:]))))
-        outputs = np.zeros((len(encoded), self.target.outputs), np.float32)
-        for start in range(0, len(encoded), size):
-            outputs[start : start + size] = self.outputs(tensors_of(encoded[start : start + size]))
+        outputs = self.network.outputs(encoded) if len(encoded) else np.zeros((0, self.target.outputs))
         return predictions_of(outputs, self.target)
 
-    def outputs(self, batch: list[Any]) -> Any:
-        """The weighted sum of the models' outputs, each averaged over its folds. Works on tensors too."""
-
-        def of(model: keras.Model) -> Any:
-            if not is_stacked(model):
-                return fed(model, batch)
-            return keras.ops.mean(fed(model, for_members(batch, model.inputs[0].shape[1])), axis=1)
-
-        return sum(weight * of(model) for model, weight in zip(self.models, self.weights, strict=True))
+    @functools.cached_property
+    def _read_dicts(self) -> DictReader:
+        return INPUTS[self.encoding.kind].dict_reader(self.encoding)
 
     def _read(self, data: Any, encoding: str | None, in_parts: bool) -> Iterator[NewInput]:
         read_new = INPUTS[self.encoding.kind].read_new
@@ -131,6 +150,8 @@ class Predictor:
 
     def _predictions(self, data: Any) -> np.ndarray:
         """NaN for a blank row."""
+        if (rows := rows_in(data)) is not None:
+            return self.predict_encoded(self._read_dicts(rows, self._note))
         parts = []
         for inputs in self._read(data, None, in_parts=True):
             readable, predictions = inputs.encoded.readable, self.predict_encoded(_complete(inputs))
@@ -144,15 +165,24 @@ class Predictor:
 
     def _frame(self, inputs: NewInput, keep: Sequence[str]) -> pd.DataFrame:
         kept = inputs.table.frame[list(dict.fromkeys(inputs.table.column(name, "Check --keep.") for name in keep))]
-        predictions, labels = self.predict_encoded(_complete(inputs)), np.array(self.target.classes, object)
-        columns = {
-            "prediction": labels[decide(predictions, self.target, self.threshold)] if len(labels) else predictions
-        }
-        columns.update({f"probability_{label}": predictions[:, i] for i, label in enumerate(labels)})
+        columns = self._columns(self.predict_encoded(_complete(inputs)), np.array(self.target.classes, object))
         predicted = pd.DataFrame(columns, index=np.flatnonzero(inputs.encoded.readable)).reindex(kept.index)
         if inputs.paths is not None:
             kept = pd.concat([pd.DataFrame({"path": inputs.paths}), kept.drop(columns="path", errors="ignore")], axis=1)
         return pd.concat([kept.rename(columns={name: f"input_{name}" for name in columns}), predicted], axis=1)
+
+    def _answer_columns(
+        self, rows: Sequence[Row], keep: Sequence[str], on_note: Callable[[str], None], labels: np.ndarray
+    ) -> dict[str, list[Any]]:
+        columns = self._columns(self.predict_encoded(self._read_dicts(rows, on_note)), labels)
+        kept = {f"input_{name}" if name in columns else name: cells_of(rows, name) for name in keep}
+        return kept | {name: values.tolist() for name, values in columns.items()}
+
+    def _columns(self, predictions: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        if not self.target.classes:
+            return {"prediction": predictions}
+        probabilities = {f"probability_{label}": predictions[:, i] for i, label in enumerate(self.target.classes)}
+        return {"prediction": labels[decide(predictions, self.target, self.threshold)], **probabilities}
 
 
 def _complete(inputs: NewInput) -> Inputs:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from automl.predictor import light
 from automl.predictor.predictor import Predictor
 from automl.report import facts
 from automl.report.columns import column_rows
@@ -20,8 +21,15 @@ import automl
 predictions = automl.load("path/to/this/folder").predict(new_data)
 ```
 
-Or `automl predict --model path/to/this/folder INPUT`. `model.json` holds the encoding, the class names
-and the weight of each `.keras` file."""
+Or `automl predict --model path/to/this/folder INPUT`, or over HTTP `automl serve --model path/to/this/folder`.
+`model.json` holds the encoding, the class names and the weight of each `.keras` file."""
+
+_LIGHT = f"""All three run on ONNX Runtime. This makes an environment for them with no TensorFlow, Optuna or database,
+where `path/to/automl` is a clone, a wheel or a git URL. Its command is `light/bin/automl`.
+
+```sh
+{light.STEPS.format(export="path/to/this/folder", automl="path/to/automl")}
+```"""
 
 _TABLE_INPUT = """`inputs` is float32, (rows, {size}): scaled numbers, then flags, then codes.
 In `model.json`, each entry of `encoding.columns` gives its column's values in this order:
@@ -37,10 +45,11 @@ In `model.json`, each entry of `encoding.columns` gives its column's values in t
 {rows}"""
 
 _CONTENTS = """An encoder's features follow the codes. N-grams come as `places` (row, term) and `weights`.
-Neither step is part of the served network, so only `automl.load` can make them from raw input."""
+Neither step is part of the network, so only `automl.load` can make them from raw input."""
 
 
-def model_card(study: Summary, predictor: Predictor, blend: Blend, serving: bool) -> str:
+def model_card(study: Summary, predictor: Predictor, blend: Blend, has_savedmodel: bool, without_onnx: str) -> str:
+    """`without_onnx` gives the cause, if the export has none."""
     definition, result, metric = study.definition, study.result, study.definition.metric
     size = sum(model.count_params() for model in predictor.models)
     networks = [f"trial {m.trial} ({Record.of(study.trials[m.trial]).architecture})" for m in blend.members]
@@ -61,6 +70,7 @@ def model_card(study: Summary, predictor: Predictor, blend: Blend, serving: bool
         *map(markdown, scores),
         "## Use",
         _USE,
+        markdown(without_onnx) or _LIGHT,
     ]
     if columns := column_rows(definition.data.replace(encoding=predictor.encoding)):
         rows = ["| " + " | ".join(map(markdown, row)) + " |" for row in columns]
@@ -72,8 +82,8 @@ def model_card(study: Summary, predictor: Predictor, blend: Blend, serving: bool
         parts += ["## Encoders", *map(_encoder, encoders)]
     if definition.data.notes:
         parts += ["## Notes on the data", *map(markdown, definition.data.notes)]
-    if serving:
-        parts += _serving(predictor)
+    if has_savedmodel or not without_onnx:
+        parts += _network_alone(predictor, has_savedmodel, not without_onnx)
     return "\n\n".join(parts) + "\n"
 
 
@@ -81,13 +91,17 @@ def _encoder(encoder: Encoder) -> str:
     origin = f"from the Hugging Face hub at revision {encoder.revision}" if encoder.revision else "from a folder"
     licence = f"Its licence is {encoder.licence}." if encoder.licence else "Its files name no licence."
     words = f"{encoder.name}, {origin}, with {encoder.parameters:,} parameters. {licence}"
-    return f"{markdown(words)} `encoders/{encoder.family}` holds it unchanged, so predicting needs no network."
+    return f"{markdown(words)} `encoders/{encoder.family}` holds it as ONNX, so predicting needs no network."
 
 
-def _serving(predictor: Predictor) -> list[str]:
+def _network_alone(predictor: Predictor, has_savedmodel: bool, has_onnx: bool) -> list[str]:
     output = "`probabilities`, in the order of `target.classes`" if predictor.target.classes else "`prediction`"
-    inputs = _SERVED_INPUTS[predictor.encoding.kind](predictor.encoding)
-    return ["## TensorFlow Serving", f"Serve the folder `savedmodel`. Its default signature returns {output}.", inputs]
+    parts = ["## The network alone"]
+    if has_onnx:
+        parts.append(f"`model.onnx` returns {output}.")
+    if has_savedmodel:
+        parts.append(f"For TensorFlow Serving, serve the folder `savedmodel`. Its default signature returns {output}.")
+    return [*parts, _SERVED_INPUTS[predictor.encoding.kind](predictor.encoding)]
 
 
 def _served_rows(encoding: TableEncoding) -> str:
@@ -99,7 +113,7 @@ def _served_rows(encoding: TableEncoding) -> str:
 
 
 def _served_features(encoding: ImageEncoding) -> str:
-    return "`inputs` is float32: each image's features from the encoder, which is no part of the served network."
+    return "`inputs` is float32: each image's features from the encoder, which is no part of the network."
 
 
 def _served_pixels(encoding: ImageEncoding) -> str:

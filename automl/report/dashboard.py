@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Callable, Iterable
 from typing import Any
-from urllib.parse import urlsplit
 
 import bottle
 import optuna_dashboard
 import waitress
 
 from automl.errors import InputError
+from automl.loopback import is_loopback
 from automl.report import facts, figures
 from automl.search.mirror import scratch_study
 from automl.spec.result import number
@@ -21,7 +21,6 @@ from automl.study.summary import Summary
 
 Wsgi = Callable[[dict[str, Any], Any], Iterable[bytes]]
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _FIGURES = {
     "Confusion matrix, on test rows": figures.confusion,
     "Residuals, on test rows": figures.residuals,
@@ -45,13 +44,10 @@ def create_server(database: Database, port: int) -> Any:
 
 
 def _guarded(app: Wsgi) -> Wsgi:
-    """The stock app has no login, so no other site may reach it through the user's browser.
-
-    The Host check stops DNS rebinding. It ignores the port, which an SSH tunnel changes.
-    """
+    """The stock app has no login, so no other site may reach it through the user's browser."""
 
     def guarded(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-        if not _is_loopback(environ.get("HTTP_HOST", "")):
+        if not is_loopback(environ.get("HTTP_HOST", "")):
             status, reason = "403 Forbidden", b'{"reason": "Open this dashboard as localhost or 127.0.0.1."}'
         elif environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
             status, reason = "405 Method Not Allowed", b'{"reason": "This dashboard is read-only."}'
@@ -66,13 +62,6 @@ def _guarded(app: Wsgi) -> Wsgi:
         return [reason]
 
     return guarded
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return "@" not in host and urlsplit(f"//{host}").hostname in _LOOPBACK
-    except ValueError:
-        return False
 
 
 def _with_results(database: Database) -> Any:

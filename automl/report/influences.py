@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from automl.data.bags.rows import BaggedRows, Inputs, bags_of, dense_of, inputs_of, with_terms
+from automl.data.bags.rows import Inputs, dense_of, inputs_of, with_terms
 from automl.data.columns import KINDS
 from automl.data.dataset import TestSet
-from automl.data.inputs.rows import decoded
+from automl.data.inputs.encode import decoded
 from automl.predictor.predictor import Predictor
 from automl.scoring.scores import score
 from automl.scoring.tasks import TASKS
@@ -54,10 +54,7 @@ def _with_column(inputs: Inputs, others: Inputs, slots: Slots) -> Inputs:
     """The rows with one column's values taken from the others."""
     dense, places = dense_of(inputs).copy(), [*slots.positions, *slots.vectors]
     dense[:, places] = dense_of(others)[:, places]
-    bags = bags_of(inputs)
-    if isinstance(others, BaggedRows):
-        bags = with_terms(bags, others.bags[:, slots.terms.start : slots.terms.stop], slots.terms)
-    return inputs_of(dense, bags)
+    return inputs_of(dense, with_terms(inputs, slots.terms, others, slots.terms))
 
 
 def _direction(target: Target, encoding: TableEncoding, column: Column, values: np.ndarray, effects: np.ndarray) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from automl.data.bags import ngrams
-from automl.data.bags.rows import Inputs, bags_of, dense_of, inputs_of, with_terms
+from automl.data.bags.rows import Inputs, dense_of, inputs_of, with_terms
 from automl.data.columns.kind import Read
 from automl.data.encoders.contents import embedded
 from automl.data.inputs import rows
@@ -76,6 +76,6 @@ def _placed(inputs: Inputs, alone: Inputs, encoding: TableEncoding, column: Colu
         Layout.of(encoding.replace(columns=(column,))).slots[column.name],
         Layout.of(encoding).slots[column.name],
     )
-    dense, bags = dense_of(inputs).copy(), bags_of(inputs)
+    dense = dense_of(inputs).copy()
     dense[:, [*slots.flags, *slots.codes, *slots.vectors]] = dense_of(alone)[:, [*own.flags, *own.codes, *own.vectors]]
-    return inputs_of(dense, with_terms(bags, bags_of(alone), slots.terms))
+    return inputs_of(dense, with_terms(inputs, slots.terms, alone, own.terms))

@@ -67,7 +67,8 @@ class Compiled:
         self.model, self.recipe, self.seed, self.target = model, recipe, seed, data.target
         self.head, self.half = HEADS[data.target.task], half
         self.inputs = resident(dense_of(data.inputs))
-        self._bags = bags_of(data.inputs) if len(model.inputs) > 1 else None
+        bags = bags_of(data.inputs)
+        self._bags = bags.matrix() if bags is not None and len(model.inputs) > 1 else None
         self._members, self._rows = data.shape.members, data.rows_per_epoch
         self.answers = self.head.answers(data.answers, data.target)
         self.weights = [variable.value for variable in model.trainable_variables]

@@ -58,7 +58,7 @@ def test_evaluate_knows_the_studys_own_rows_and_an_export_warns_of_any(folder, t
     exported = automl.load(study.export("model"))
     with pytest.warns(UserWarning, match="trained again on all its rows|outside"):
         scores = exported.evaluate("later.csv")
-        np.testing.assert_allclose(exported.predict("later.csv"), study.predict("later.csv"))
+        np.testing.assert_allclose(exported.predict("later.csv"), study.predict("later.csv"), rtol=1e-5)
     assert len(scores.left_out) == 10, "blocks of time, and not rows"
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from automl.data.bags.rows import tensors_of
 from automl.networks import custom, files
 from automl.networks.build import build
-from automl.networks.contents import fed, for_members, tensors_of
+from automl.networks.contents import fed, for_members
 from automl.networks.cost import cost
 from automl.networks.runtime import keras
 from automl.spec.recipe import Recipe

@@ -3,7 +3,6 @@
 import io
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import pytest
 import automl
 from automl.networks.runtime import keras
 from tests.churn import LABEL, NAME, table
-from tests.support import customers, run
+from tests.support import LIGHT, customers, run
 
 
 def test_predictions_keep_the_order_the_ids_and_the_labels(churn_folder, churn_study):
@@ -32,12 +31,11 @@ def test_predictions_keep_the_order_the_ids_and_the_labels(churn_folder, churn_s
     )
 
 
-def test_an_export_predicts_the_same_without_a_database_or_optuna(churn_folder, churn_study, tmp_path):
+def test_an_export_predicts_the_same_in_the_light_environment(churn_folder, churn_study, tmp_path):
     run(churn_folder, "export", "--study", NAME, "--output", tmp_path / "model", "--format", "savedmodel")
     assert (tmp_path / "model/savedmodel/1/saved_model.pb").exists()
     assert not any(b"C-00" in path.read_bytes() for path in (tmp_path / "model").glob("*.*") if path.suffix != ".keras")
-    script = "import sys; sys.modules['optuna'] = sys.modules['sqlalchemy'] = None; import automl.__main__"
-    words = [sys.executable, "-c", script, "predict", "--model", "model", churn_folder / "next.csv", "--rank"]
+    words = [*LIGHT, "predict", "--model", "model", churn_folder / "next.csv", "--rank"]
     found = pd.read_csv(io.BytesIO(subprocess.run(words, cwd=tmp_path, check=True, capture_output=True).stdout))
     np.testing.assert_allclose(
         found.iloc[:, 1], -np.sort(-churn_study.predict_proba(churn_folder / "next.csv")[:, 0]), atol=1e-6
@@ -50,10 +48,24 @@ def test_an_export_predicts_the_same_without_a_database_or_optuna(churn_folder, 
 
     keras.Sequential([keras.Input((2,)), keras.layers.Lambda(lambda x: x)]).save(tmp_path / "model/model-0.keras")
     with pytest.raises(automl.InputError, match="without running code"):
+        print(automl.load(tmp_path / "model").models)
+    (tmp_path / "model/model.onnx").write_bytes(b"cut short")
+    with pytest.raises(automl.InputError, match=r"model\.onnx cannot be loaded"):
         automl.load(tmp_path / "model")
     (tmp_path / "model/model.json").write_text('{"automl_export": 9}')
     with pytest.raises(automl.InputError, match="export has format version 9"):
         automl.load(tmp_path / "model")
+
+
+def test_dicts_are_predicted_as_their_table_is(churn_study):
+    rows = table(20, 1)
+    dicts = rows.to_dict("records")
+    np.testing.assert_allclose(churn_study.predict_proba(dicts), churn_study.predict_proba(rows), atol=1e-6)
+    assert list(churn_study.predict(dicts[3])) == [churn_study.predict(rows)[3]]
+    frames = [churn_study.predictor.predict_frame(given, keep=["id"]) for given in (dicts, rows)]
+    pd.testing.assert_frame_equal(*frames, atol=1e-6)
+    assert churn_study.predictor.evaluate(dicts).rows == 20
+    assert churn_study.predict_proba([]).shape == (0, 2)
 
 
 def test_a_target_that_is_never_negative_gets_no_negative_prediction(tmp_path):

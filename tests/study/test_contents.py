@@ -1,5 +1,6 @@
 """Whole studies of text and images."""
 
+import base64
 import io
 import shutil
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 
 import automl
 from tests.contents import SECRET, listings, photographs, tiny_bert, tiny_dinov2
-from tests.support import free_port, run
+from tests.serving.client import answering
+from tests.support import LIGHT, free_port, run
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +40,15 @@ def test_another_machine_predicts_from_all_columns_and_so_does_an_export_offline
 
     study.export(tmp_path / "model", format="savedmodel")
     nothing = {"AUTOML_CACHE": "/dev/null/cache", "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}
-    predicted = pd.read_csv(io.StringIO(run(tmp_path, "predict", "--model", "model", new, env=nothing).stdout))
+    written = run(tmp_path, "predict", "--model", "model", new, env=nothing, command=LIGHT).stdout
+    predicted = pd.read_csv(io.StringIO(written))
     np.testing.assert_allclose(predicted.probability_yes, study.predict_proba(new)[:, 1], atol=1e-5)
+    rows = pd.read_csv(new)
+    rows["photo"] = [base64.b64encode((new.parent / path).read_bytes()).decode() for path in rows.photo]
+    with answering(tmp_path, "--model", "model", env=nothing) as server:
+        served = pd.DataFrame(server.predict(rows.to_dict("records"))["predictions"])
+        assert server.ask("/predict", json={"rows": [dict(rows.iloc[0], review="a" * 2**20)]}).status_code == 413
+    np.testing.assert_allclose(served.probability_yes, predicted.probability_yes, atol=1e-6)
     assert "Its licence is mit." in Path("model/README.md").read_text()
     for path in (shop / "storage/automl.db", *Path("model").rglob("*.*")):
         assert not any(word.encode() in path.read_bytes().lower() for word in SECRET.lower().split())

@@ -5,12 +5,12 @@ Studies store the hashes, so nothing that `counts` does may change.
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
+
+from automl.data.bags.bags import Bags
 
 BUCKETS = 2**20  # for each of the three sorts of term
 WORDS, CHARACTERS, PAIRS = range(3)
@@ -49,8 +49,8 @@ def count_words(texts: pa.Array) -> np.ndarray:
     return np.maximum(pc.count_substring_regex(texts, r"\S*[\pL\pN]\S*|\p{So}").to_numpy(), unspaced / 2)
 
 
-def counts(texts: pa.Array, has_characters: bool) -> Iterator[Any]:
-    """How often each text has each term, as sparse rows of `3 * BUCKETS` columns, a few texts at a time."""
+def counts(texts: pa.Array, has_characters: bool) -> Iterator[Bags]:
+    """How often each text has each term, of `3 * BUCKETS` possible ones, a few texts at a time."""
     ends = np.cumsum(pc.utf8_length(texts).to_numpy() + 2)
     start = 0
     while start < len(texts):
@@ -59,7 +59,7 @@ def counts(texts: pa.Array, has_characters: bool) -> Iterator[Any]:
         start = stop
 
 
-def _counts(texts: list[str], has_characters: bool) -> Any:
+def _counts(texts: list[str], has_characters: bool) -> Bags:
     points = np.frombuffer("".join(texts).encode("utf-32-le"), "<u4")
     rows = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
     spaces = np.flatnonzero(points == _SPACE)
@@ -78,9 +78,7 @@ def _counts(texts: list[str], has_characters: bool) -> Any:
     cells, times = np.unique(np.concatenate(found), return_counts=True)
     starts = np.searchsorted(cells, 3 * BUCKETS * np.arange(len(texts) + 1))
     terms = cells % (3 * BUCKETS)
-    return sparse.csr_array(
-        (times.astype(np.float32), terms.astype(np.int32), starts.astype(np.int32)), (len(texts), 3 * BUCKETS)
-    )
+    return Bags(starts, terms.astype(np.int32), times.astype(np.float32), 3 * BUCKETS)
 
 
 class _SpanHashes:

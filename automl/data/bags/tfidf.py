@@ -1,16 +1,15 @@
 """A column of strings as bags of n-grams, in which a rarer one weighs more (TF-IDF)."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
 from automl.data.bags import ngrams
+from automl.data.bags.bags import Bags, stacked
 from automl.data.bags.vocabulary import commonest, vocabulary_of, weighted
-from automl.data.read.cells import strings
+from automl.data.read.cells import array_of, strings
 from automl.spec.contents import Vocabulary
 
 _LEAST_ROWS = 2  # of a term. One of a single row teaches nothing
@@ -21,13 +20,13 @@ _MOST_CHARACTERS = 5_000_000  # in a column. With more, words do as well alone, 
 
 def fit(values: pd.Categorical, limit: int) -> Vocabulary | None:
     values = values.remove_unused_categories()
-    texts, repeats = _texts(values), np.bincount(values.codes)
+    texts, repeats = strings(values.categories.to_series()), np.bincount(values.codes)
     has_characters = bool(pc.utf8_length(texts).to_numpy() @ repeats <= _MOST_CHARACTERS)
     rows, start = np.zeros(3 * ngrams.BUCKETS, np.int32), 0
     for counts in ngrams.counts(texts, has_characters):
-        own = repeats[start : start + counts.shape[0]].astype(np.int32)
-        np.add.at(rows, counts.indices, np.repeat(own, np.diff(counts.indptr)))
-        start += counts.shape[0]
+        own = repeats[start : start + len(counts)].astype(np.int32)
+        np.add.at(rows, counts.terms, np.repeat(own, counts.counts))
+        start += len(counts)
     rows[rows == len(values)] = 0
     worth = np.where(rows >= _LEAST_ROWS, rows, 0)
     words, runs = (worth[sort * ngrams.BUCKETS :][: ngrams.BUCKETS] for sort in (ngrams.WORDS, ngrams.CHARACTERS))
@@ -40,17 +39,12 @@ def fit(values: pd.Categorical, limit: int) -> Vocabulary | None:
     return vocabulary and vocabulary.replace(pairs=pairs, has_characters=has_characters)
 
 
-def apply(vocabulary: Vocabulary, values: pd.Categorical) -> Any:
+def apply(vocabulary: Vocabulary, texts: list[str]) -> Bags:
     """Without its pairs, which a network may leave out, each row has a length of 1."""
-    values, parts = values.remove_unused_categories(), [sparse.csr_array((0, vocabulary.size), dtype=np.float32)]
-    for counts in ngrams.counts(_texts(values), vocabulary.has_characters):
-        counts.data = 1 + np.log(counts.data)
-        bags = weighted(vocabulary, counts)
-        squares = bags.power(2) @ (np.arange(vocabulary.size) < vocabulary.size - vocabulary.pairs)
-        bags.data /= np.repeat(np.sqrt(np.maximum(squares, 1)), np.diff(bags.indptr))
-        parts.append(bags)
-    return sparse.vstack(parts, "csr")[values.codes.astype(np.int32)]
-
-
-def _texts(values: pd.Categorical) -> pa.Array:
-    return strings(values.categories.to_series())
+    parts = []
+    for counts in ngrams.counts(array_of(texts), vocabulary.has_characters):
+        bags = weighted(vocabulary, replace(counts, weights=1 + np.log(counts.weights)))
+        is_single, rows = bags.terms < vocabulary.size - vocabulary.pairs, bags.rows
+        lengths = np.sqrt(np.maximum(np.bincount(rows, bags.weights**2 * is_single, len(bags)), 1))
+        parts.append(replace(bags, weights=(bags.weights / lengths[rows]).astype(np.float32)))
+    return stacked(parts, vocabulary.size)

@@ -3,11 +3,10 @@
 import base64
 import functools
 import zlib
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from automl.data.bags.bags import Bags, starts_of
 from automl.spec.contents import Vocabulary
 
 
@@ -26,15 +25,14 @@ def vocabulary_of(terms: np.ndarray, weights: np.ndarray, limit: int, entries: f
     return Vocabulary(size=len(terms), limit=limit, packed=packed, entries=round(entries, 1))
 
 
-def weighted(vocabulary: Vocabulary, rows: Any) -> Any:
-    """Sparse rows of all possible terms as those of the vocabulary alone, each times its weight."""
+def weighted(vocabulary: Vocabulary, bags: Bags) -> Bags:
+    """Bags of all possible terms as those of the vocabulary alone, each times its weight."""
     terms, weights = _unpacked(vocabulary.packed, vocabulary.size)
-    places = np.searchsorted(terms, rows.indices).clip(max=len(terms) - 1)
-    is_kept = terms[places] == rows.indices
-    starts = np.concatenate([[0], np.cumsum(is_kept)])[rows.indptr]
-    places = places[is_kept]
-    parts = (rows.data[is_kept] * weights[places]).astype(np.float32), places.astype(np.int32), starts.astype(np.int32)
-    return sparse.csr_array(parts, (rows.shape[0], len(terms)))
+    places = np.searchsorted(terms, bags.terms).clip(max=len(terms) - 1)
+    is_kept = terms[places] == bags.terms
+    places = places[is_kept].astype(np.int32)
+    kept_weights = (bags.weights[is_kept] * weights[places]).astype(np.float32)
+    return Bags(starts_of(is_kept)[bags.starts], places, kept_weights, len(terms))
 
 
 @functools.lru_cache(64)

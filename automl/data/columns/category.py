@@ -1,5 +1,6 @@
 """Categories: values that repeat. The network gets a code for each, or the n-grams of many untidy ones."""
 
+import functools
 from collections import Counter
 
 import numpy as np
@@ -14,6 +15,7 @@ from automl.data.columns.kind import (
     Kind,
     Sample,
     Tally,
+    apart_as_written,
     describe_contents,
     is_missing,
     read_as_written,
@@ -46,7 +48,7 @@ def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped
     if len(levels) + open_ended < 2:
         return Dropped("no value repeats enough" if len(values.categories) > 2 else "constant")
     column, written = column.replace(levels=levels, open_ended=open_ended), values.unique()
-    slips = list(written[(_codes(column, written) > 0) & ~written.isin(levels)])
+    slips = list(written[(_codes(column, written.tolist()) > 0) & ~written.isin(levels)])
     return Fitted(column, slips)
 
 
@@ -65,7 +67,7 @@ def is_prose(values: pd.Categorical) -> bool:
     return is_untidy(values) and bool(ngrams.count_words(some_texts(values)).mean() >= _SENTENCE)
 
 
-def apply(column: Column, values: pd.Categorical) -> Features:
+def apply(column: Column, values: list[str]) -> Features:
     return Features(codes=[_codes(column, values)] if column.levels else [])
 
 
@@ -74,13 +76,17 @@ def describe(column: Column) -> list[str]:
     return [f"{count} and rarer ones" if column.open_ended else count, *describe_contents(column)]
 
 
-def is_unknown(column: Column, values: pd.Categorical) -> np.ndarray:
-    return (_codes(column, values) == 0) & ~is_missing(values)
+def is_unknown(column: Column, values: list[str]) -> np.ndarray | None:
+    """None where new values are expected, and have their n-grams."""
+    if column.vocabulary and (column.open_ended or not column.levels):
+        return None
+    codes = _codes(column, values)
+    return None if codes.all() else (codes == 0) & ~is_missing(values)
 
 
 def compare(place: str, column: Column, tally: Tally) -> list[str]:
     unknown = tally.unusual
-    if not unknown.count or (column.vocabulary and (column.open_ended or not column.levels)):
+    if not unknown.count:
         return []
     finding = f"{place}: {counted(unknown.count, 'value is', 'values are')} unknown to the model"
     # A row or two with a new value is ordinary, even when the file has no other rows.
@@ -98,12 +104,17 @@ def _without_slips(counts: dict[str, int]) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count >= 5 or 20 * count > usual[_folded(name)]}
 
 
-def _codes(column: Column, values: pd.Categorical) -> np.ndarray:
+def _codes(column: Column, values: list[str]) -> np.ndarray:
     """1-based positions in the levels. `PRO` is the trained `pro`, unless training had more than one spelling."""
-    exact = {name: code for code, name in enumerate(column.levels, 1)}
+    exact, folded = _lookups(column.levels)
+    return np.array([exact.get(name) or folded.get(_folded(name), 0) for name in values], int)
+
+
+@functools.lru_cache(512)
+def _lookups(levels: tuple[str, ...]) -> tuple[dict[str, int], dict[str, int]]:
+    exact = {name: code for code, name in enumerate(levels, 1)}
     spellings = Counter(_folded(name) for name in exact)
-    folded = {_folded(name): code for name, code in exact.items() if spellings[_folded(name)] == 1}
-    return np.array([exact.get(name) or folded.get(_folded(name), 0) for name in values.categories], int)[values.codes]
+    return exact, {_folded(name): code for name, code in exact.items() if spellings[_folded(name)] == 1}
 
 
 def _folded(name: str) -> str:
@@ -113,11 +124,13 @@ def _folded(name: str) -> str:
 KIND = Kind(
     detect,
     read_as_written,
+    apart_as_written,
     fit,
     apply,
     describe,
     is_unknown,
     compare,
+    unusual="unknown to the model",
     bagging=Bagging(tfidf.fit, tfidf.apply, is_untidy),
     is_prose=is_prose,
 )

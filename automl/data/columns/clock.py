@@ -1,11 +1,12 @@
 """Times of day, as hours since midnight."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from automl.data.columns import measures
-from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Read, Sample, read_each
+from automl.data.columns.kind import Apart, Dropped, Features, Fitted, Kind, Read, Sample, each_apart, read_each
 from automl.data.read.table import Table, words_of
 from automl.spec.encoding import Column
 
@@ -25,6 +26,10 @@ def detect(sample: Sample) -> bool:
 
 def read(table: Table, name: str, column: Column) -> Read:
     return read_each(table, name, column, _hours)
+
+
+def read_apart(column: Column, given: Sequence[object]) -> Apart:
+    return each_apart(given, _hours)
 
 
 def fit(column: Column, hours: np.ndarray, plain: bool) -> Fitted | Dropped:
@@ -59,4 +64,15 @@ def _show(hours: float) -> str:
     return "{:02}:{:02}".format(*divmod(round(60 * hours), 60))
 
 
-KIND = Kind(detect, read, fit, apply, describe, measures.is_outside, measures.compare, higher="later times", show=_show)
+KIND = Kind(
+    detect,
+    read,
+    read_apart,
+    fit,
+    apply,
+    describe,
+    measures.is_outside,
+    measures.compare,
+    higher="later times",
+    show=_show,
+)

@@ -2,12 +2,14 @@
 
 import datetime
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from automl.data.columns import measures
-from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Read, Sample
+from automl.data.columns.kind import Apart, Dropped, Features, Fitted, Kind, Read, Sample
 from automl.data.read import cells
 from automl.data.read.table import Table
 from automl.errors import InputError
@@ -20,6 +22,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MONTH = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"\d{1,2}(st|nd|rd|th)?"
 _NAMED = rf"([a-z]+day,? |[a-z]{{3}},? )?({_DAY}[-/ .]+{_MONTH}|{_MONTH}[-/ ]+{_DAY})[-/, ]+(\d{{4}}|\d\d)" + _CLOCK
+_CLEAR = rf"(?i:({_YEAR_FIRST})|({_NAMED})|(19|20)\d{{6}})"
 _SERIAL = r"[2-6]\d{4}(\.\d+)?"  # a spreadsheet's date, shown as a number
 _SERIAL_OF_1970 = 25_569
 _DATE = re.compile(f"({_YEAR_FIRST})|({_YEAR_LAST})|({_NAMED})", re.IGNORECASE)
@@ -46,23 +49,30 @@ def detect(sample: Sample) -> bool:
 
 
 def read(table: Table, name: str, column: Column) -> Read:
-    codes, distinct = pd.factorize(cells.text(table.frame[name]))
-    year_last = np.asarray(distinct.str.fullmatch(_YEAR_LAST))
-    clear = np.asarray(distinct.str.fullmatch(f"({_YEAR_FIRST})|({_NAMED})|(19|20)\\d{{6}}", case=False))
-    serial, is_none = np.asarray(distinct.str.fullmatch(_SERIAL)), np.asarray(distinct.str.fullmatch(_NO_DATE))
-    day_first = _day_first(table, name, distinct[year_last], column.day_first)
-    days = np.full(len(distinct), np.nan)
-    days[clear & ~is_none] = _days(distinct[clear & ~is_none], False)
-    days[year_last & ~is_none] = _days(distinct[year_last & ~is_none], bool(day_first))
-    days[serial] = distinct[serial].astype(float) - _SERIAL_OF_1970
-    rest = np.flatnonzero(np.isnan(days))
-    days[rest] = [_period_start(cell) for cell in distinct[rest]]
-    unreadable = np.isnan(days) & ~is_none & ~np.asarray(distinct.str.lower().isin(cells.NOT_A_VALUE))
-
+    encoded = cells.strings(table.frame[name]).dictionary_encode()
+    codes, distinct = encoded.indices.to_numpy(), encoded.dictionary
+    day_first = _day_first(table, name, _with_year_last(distinct), column.day_first)
+    days, unreadable = _read(distinct, np.full(len(distinct), bool(day_first)))
     placeholders = _placeholders(days) if column.placeholders is None else column.placeholders
     days[np.isin(days, placeholders)] = np.nan
     spelled = column.replace(day_first=day_first, placeholders=placeholders)
     return Read(spelled, days[codes], table.frame[name][unreadable[codes]])
+
+
+def read_apart(column: Column, given: Sequence[object]) -> Apart:
+    """The day or the month comes first as in training, unless the cell itself rules that out."""
+    written = cells.array_of(list(map(cells.text_of, given)))
+    orders: dict[int, bool | None] = {}
+    for row in np.flatnonzero(cells.matches(written, _YEAR_LAST)).tolist():
+        cell = [written[row].as_py()]
+        known = (_shown_order(cell), column.day_first, _usual_order(cell))
+        orders[row] = next((order for order in known if order is not None), None)
+    days, unreadable = _read(written, np.array([bool(orders.get(row)) for row in range(len(given))], bool))
+    for row, order in orders.items():
+        unreadable[row] |= order is None and len(set(_leading_numbers([written[row].as_py()])[:, 0])) > 1
+    days[np.isin(days, column.placeholders or ())] = np.nan
+    is_other = column.day_first is not None and (not column.day_first) in orders.values()
+    return Apart(days, np.flatnonzero(unreadable).tolist(), is_other)
 
 
 def fit(column: Column, days: np.ndarray, plain: bool) -> Fitted | Dropped:
@@ -97,9 +107,29 @@ def _placeholders(days: np.ndarray) -> tuple[float, ...]:
 
 
 def _parts(days: np.ndarray) -> measures.Parts:
-    moments = pd.DatetimeIndex(np.round(days * 86_400).astype("datetime64[s]"))
-    calendar = {"month": moments.month, "day": moments.day, "weekday": moments.day_of_week, "hour": moments.hour}
-    return {"value": days, **{name: part.to_numpy(np.float64) for name, part in calendar.items()}}
+    moments = np.round(days * 86_400).astype("datetime64[s]")
+    dates, months = moments.astype("datetime64[D]"), moments.astype("datetime64[M]")
+    calendar = {
+        "month": months.astype(np.int64) % 12 + 1,
+        "day": (dates - months).astype(np.int64) + 1,
+        "weekday": (dates.astype(np.int64) + 3) % 7,  # 1970 began on a Thursday
+        "hour": (moments - dates).astype(np.int64) // 3600,
+    }
+    return {"value": days, **{name: np.where(np.isnan(days), np.nan, part) for name, part in calendar.items()}}
+
+
+def _read(written: pa.Array, day_first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The days, and which cells are unreadable."""
+    year_last, clear = cells.matches(written, _YEAR_LAST), cells.matches(written, _CLEAR)
+    serial, is_none = cells.matches(written, _SERIAL), cells.matches(written, _NO_DATE)
+    texts, days = written.to_numpy(zero_copy_only=False), np.full(len(written), np.nan)
+    for chosen, order in ((clear | (year_last & ~day_first), False), (year_last & day_first, True)):
+        if (chosen := chosen & ~is_none).any():
+            days[chosen] = _days(texts[chosen], order)
+    days[serial] = texts[serial].astype(float) - _SERIAL_OF_1970
+    rest = np.flatnonzero(np.isnan(days))
+    days[rest] = [_period_start(cell) for cell in texts[rest]]
+    return days, np.isnan(days) & ~is_none & cells.is_value(written)
 
 
 def _period_start(cell: str) -> float:
@@ -116,13 +146,13 @@ def _period_start(cell: str) -> float:
     return (start - datetime.date(1970, 1, 1)).days
 
 
-def _days(written: pd.Index, day_first: bool) -> np.ndarray:
+def _days(written: np.ndarray, day_first: bool) -> np.ndarray:
     moments = pd.to_datetime(written, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
     return (moments.tz_localize(None).as_unit("us").to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
-def _day_first(table: Table, name: str, written: pd.Index, trained: bool | None) -> bool | None:
-    if written.empty:
+def _day_first(table: Table, name: str, written: list[str], trained: bool | None) -> bool | None:
+    if not written:
         return None
     first, second = _leading_numbers(written)
     is_mixed = (first > 12).any() and (second > 12).any()
@@ -132,7 +162,7 @@ def _day_first(table: Table, name: str, written: pd.Index, trained: bool | None)
                 return shown
         if (first == second).all():
             return None
-        if written.str.match(r"\d+\.").all():  # nobody puts the month first between dots
+        if _usual_order(written):
             return True
     raise InputError(
         f"{table.name}, column {name!r}: in dates such as {written[np.argmax(first != second)]!r} it is unclear "
@@ -140,30 +170,41 @@ def _day_first(table: Table, name: str, written: pd.Index, trained: bool | None)
     )
 
 
+def _with_year_last(written: pa.Array) -> list[str]:
+    return written.filter(cells.matches(written, _YEAR_LAST)).to_pylist()
+
+
 def _order_in(column: pd.Series) -> bool | None:
-    distinct = pd.Index(cells.text(column).unique())
-    return _shown_order(distinct[np.asarray(distinct.str.fullmatch(_YEAR_LAST))])
+    return _shown_order(_with_year_last(cells.strings(column).unique()))
 
 
-def _shown_order(written: pd.Index) -> bool | None:
+def _usual_order(written: list[str]) -> bool | None:
+    """Nobody puts the month first between dots."""
+    return True if all(re.match(r"\d+\.", cell) for cell in written) else None
+
+
+def _shown_order(written: list[str]) -> bool | None:
     first, second = _leading_numbers(written)
     if (first > 12).any():
         return True
     return False if (second > 12).any() else None
 
 
-def _leading_numbers(written: pd.Index) -> np.ndarray:
-    return written.str.extract(r"(\d+)\D+(\d+)").astype(int).to_numpy().T
+def _leading_numbers(written: list[str]) -> np.ndarray:
+    """(2, cells)."""
+    return np.array([re.split(r"\D+", cell, maxsplit=2)[:2] for cell in written], int).reshape(-1, 2).T
 
 
 KIND = Kind(
     detect,
     read,
+    read_apart,
     fit,
     apply,
     describe,
     measures.is_outside,
     measures.compare,
+    wanted="a date that can be read in one way only, such as 2024-01-31",
     higher="later dates",
     show_exactly=_show,
 )

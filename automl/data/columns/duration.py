@@ -3,11 +3,12 @@
 import datetime
 import functools
 import re
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from automl.data.columns import measures
-from automl.data.columns.kind import Dropped, Features, Fitted, Kind, Read, Sample, read_each
+from automl.data.columns.kind import Apart, Dropped, Features, Fitted, Kind, Read, Sample, each_apart, read_each
 from automl.data.read import cells
 from automl.data.read.table import Table
 from automl.spec.encoding import Column
@@ -39,7 +40,11 @@ def read(table: Table, name: str, column: Column) -> Read:
     if column.unit is None:
         has_seconds = cells.text(table.frame[name]).str.contains(r":\d\d[:.,]\d").any()
         column = column.replace(unit=_MINUTES_FIRST if has_seconds else "h:mm")
-    return read_each(table, name, column, functools.partial(_seconds, minutes_first=column.unit == _MINUTES_FIRST))
+    return read_each(table, name, column, _parser(column))
+
+
+def read_apart(column: Column, given: Sequence[object]) -> Apart:
+    return each_apart(given, _parser(column))
 
 
 def fit(column: Column, seconds: np.ndarray, plain: bool) -> Fitted | Dropped:
@@ -53,6 +58,10 @@ def apply(column: Column, seconds: np.ndarray) -> Features:
 def describe(column: Column) -> list[str]:
     scale = column.scales.get("value")
     return [f"{_show(scale.low)} to {_show(scale.high)}"] if scale else []
+
+
+def _parser(column: Column) -> Callable[[str], float]:
+    return functools.partial(_seconds, minutes_first=column.unit == _MINUTES_FIRST)
 
 
 def _seconds(cell: str, minutes_first: bool) -> float:
@@ -80,5 +89,14 @@ def _show(seconds: float) -> str:
 
 
 KIND = Kind(
-    detect, read, fit, apply, describe, measures.is_outside, measures.compare, higher="longer spans", show=_show
+    detect,
+    read,
+    read_apart,
+    fit,
+    apply,
+    describe,
+    measures.is_outside,
+    measures.compare,
+    higher="longer spans",
+    show=_show,
 )

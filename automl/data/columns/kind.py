@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from automl.data.bags.bags import Bags
 from automl.data.read import cells
 from automl.data.read.numbers import has_leading_zeros, number_share
 from automl.data.read.table import Table
@@ -19,11 +20,13 @@ from automl.spec.contents import Vocabulary
 from automl.spec.encoding import Column
 
 READABLE = 0.9  # the share of its filled cells that a kind must be able to read, to detect a column
+SCALARS = ["string", "number", "boolean", "null"]
 _SAMPLE = 5_000
 _GLANCE = 20
 _EXAMPLES = 1_000
 
 Values = Any  # floats with NaN for a missing one, or a Categorical with ""
+Listed = Any  # the same floats, or a list of texts
 
 
 class Sample:
@@ -102,6 +105,15 @@ class Read(NamedTuple):
     files: Mapping[str, Path] = {}  # where the values stand for files: one for each
 
 
+class Apart(NamedTuple):
+    """The values of cells that were each read on their own, so that none depends on its neighbours."""
+
+    values: Listed
+    unreadable: Sequence[int] = ()  # positions
+    has_other_spelling: bool = False  # than training had
+    files: Mapping[str, Path | bytes] = {}
+
+
 class Fitted(NamedTuple):
     column: Column
     respelled: Sequence[str] = ()  # values that count as another
@@ -112,7 +124,7 @@ class Dropped(NamedTuple):
 
 
 class Features(NamedTuple):
-    """What a column gives the network, in the order of `Layout`. Each array has a value for each row."""
+    """What a column gives the network, in the order of `Layout`. Each array has an entry for each value."""
 
     numbers: Sequence[np.ndarray] = ()
     flags: Sequence[np.ndarray] = ()
@@ -159,33 +171,49 @@ class Bagging(NamedTuple):
     """How a kind's values become bags of terms."""
 
     fit: Callable[[Values, int], Vocabulary | None]  # on the training rows, with at most so many terms
-    apply: Callable[[Vocabulary, Values], Any]  # a sparse row for each value
+    apply: Callable[[Vocabulary, Listed], Bags]
     is_wanted: Callable[[Values], bool] = lambda values: True
     of_words: bool = True  # else the terms are all that the column has
 
 
 class Kind(NamedTuple):
-    """`read` and `apply` replay what a `Column` holds. `detect`, `is_id`, `is_prose` and `fit` guess."""
+    """`read`, `read_apart` and `apply` replay what a `Column` holds. `detect`, `is_id`, `is_prose` and `fit` guess."""
 
     detect: Callable[[Sample], bool]
     read: Callable[[Table, str, Column], Read]  # the table's column of that name
+    read_apart: Callable[[Column, Sequence[object]], Apart]  # cells as JSON or Python has them
     fit: Callable[[Column, Values, bool], Fitted | Dropped]  # on the training rows; True for plain training
-    apply: Callable[[Column, Values], Features]
+    apply: Callable[[Column, Listed], Features]
     describe: Callable[[Column], list[str]]  # what training found, in a few words each
-    is_unusual: Callable[[Column, Values], np.ndarray | None] = lambda column, values: None  # among new rows
+    is_unusual: Callable[[Column, Listed], np.ndarray | None] = lambda column, values: None  # among new rows
     compare: Callable[[str, Column, Tally], list[str]] = lambda place, column, tally: []  # notes on new rows
     is_id: Callable[[str, Values], bool] = lambda name, values: False
+    wanted: str = ""  # what a readable cell is, where the kind's name does not say it all
+    unusual: str = "well outside the training range"
     higher: str = "higher values"  # in the report
     show: Callable[[float], str] | None = None  # one value, in the report
     show_exactly: Callable[[float], str] = "{:.15g}".format  # the value at which a split cuts
     is_open: bool = False  # whether two rows hardly ever hold the same value by chance
     forgives: int = 0  # unreadable cells that count as missing, even where the file has no other rows
+    holds_lists: bool = False
+    is_number: bool = False  # in JSON
+    schema: Callable[[Column], dict[str, Any]] = lambda column: {"type": SCALARS}  # of a cell, as JSON Schema
     bagging: Bagging | None = None
     is_prose: Callable[[Values], bool] = lambda values: False  # whether a text encoder has something to say of it
 
 
-def is_missing(values: Values) -> np.ndarray:
+def is_missing(values: Values | Listed) -> np.ndarray:
+    if isinstance(values, list):
+        return np.array([not text for text in values], bool)
     return np.isnan(values) if isinstance(values, np.ndarray) else np.asarray(values == "")
+
+
+def listed(values: Values) -> tuple[Listed, np.ndarray | slice]:
+    """With each text only once, and the index that gives every row its own again."""
+    if isinstance(values, np.ndarray):
+        return values, slice(None)
+    is_used = np.bincount(values.codes, minlength=len(values.categories)) > 0
+    return values.categories[is_used].tolist(), (np.cumsum(is_used) - 1)[values.codes]
 
 
 def some_texts(values: pd.Categorical) -> pa.Array:
@@ -205,9 +233,19 @@ def read_as_written(table: Table, name: str, column: Column) -> Read:
     return Read(column, cells.categories(table.frame[name]))
 
 
+def apart_as_written(column: Column, given: Sequence[object]) -> Apart:
+    return Apart([cells.category_of(cells.text_of(cell)) for cell in given])
+
+
 def read_each(table: Table, name: str, column: Column, parse: Callable[[str], float]) -> Read:
     """The `read` of a kind that makes a number of each cell, or NaN."""
     codes, distinct = pd.factorize(cells.text(table.frame[name]))
-    values = np.array([parse(cell) for cell in distinct], np.float64)
-    unreadable = np.isnan(values) & ~np.asarray(distinct.str.lower().isin(cells.NOT_A_VALUE))
-    return Read(column, values[codes], table.frame[name][unreadable[codes]])
+    found = each_apart(distinct.tolist(), parse)
+    return Read(column, found.values[codes], table.frame[name][np.isin(codes, found.unreadable)])
+
+
+def each_apart(given: Sequence[object], parse: Callable[[str], float]) -> Apart:
+    texts = list(map(cells.text_of, given))
+    values = np.array([parse(text) if len(text) <= cells.LONGEST else np.nan for text in texts], np.float64)
+    absent = np.flatnonzero(np.isnan(values)).tolist()
+    return Apart(values, [row for row in absent if texts[row].lower() not in cells.NOT_A_VALUE])

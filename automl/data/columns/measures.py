@@ -1,7 +1,6 @@
 """What the kinds that stand for numbers share. Each turns its values into named parts, which are scaled here."""
 
 import numpy as np
-import pandas as pd
 
 from automl.data.columns.kind import Dropped, Features, Fitted, Tally
 from automl.errors import counted
@@ -30,9 +29,9 @@ def fit(column: Column, parts: Parts, missing: np.ndarray, plain: bool, as_codes
 
 def apply(column: Column, parts: Parts, missing: np.ndarray) -> Features:
     return Features(
-        numbers=[np.nan_to_num((parts[name] - scale.center) / scale.spread) for name, scale in column.scales.items()],
+        numbers=[_scaled(parts[name], scale) for name, scale in column.scales.items()],
         flags=[missing] if column.marks_missing else [],
-        codes=[pd.Index(known).get_indexer(parts[name]) + 1 for name, known in column.whole_numbers.items()],
+        codes=[_codes(parts[name], np.array(known)) for name, known in column.whole_numbers.items()],
     )
 
 
@@ -49,6 +48,16 @@ def compare(place: str, column: Column, tally: Tally, span: str = "") -> list[st
     if tally.unusual.count <= 0.02 * tally.rows:
         return []
     return [f"{place}: {counted(tally.unusual.count, 'value is', 'values are')} well outside the training range{span}."]
+
+
+def _scaled(part: np.ndarray, scale: Scale) -> np.ndarray:
+    return np.where(np.isnan(part), 0.0, (part - scale.center) / scale.spread)
+
+
+def _codes(part: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """1-based positions in the ascending known values, and 0 for any other."""
+    codes = known.searchsorted(part, "right")
+    return codes * (known[codes - 1] == part)
 
 
 def _scale(part: np.ndarray, plain: bool) -> Scale:

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from automl.data.columns import measures
-from automl.data.columns.kind import READABLE, Dropped, Features, Fitted, Kind, Read, Sample, Tally
-from automl.data.read.numbers import read_numbers
+from automl.data.columns.kind import READABLE, SCALARS, Apart, Dropped, Features, Fitted, Kind, Read, Sample, Tally
+from automl.data.read import numbers
 from automl.data.read.table import Table, words_of
 from automl.errors import InputError
 from automl.spec.encoding import Column, Scale
@@ -45,20 +47,26 @@ def _has_digit(cell: str) -> bool:
 
 def is_id(name: str, values: np.ndarray) -> bool:
     """Whole numbers that differ in every row, and either count the rows or are named like an id."""
-    rows, numbers = len(values), values[~np.isnan(values)]
-    if rows < 10 or (numbers != np.round(numbers)).any() or len(np.unique(numbers)) < 0.99 * rows:
+    rows, known = len(values), values[~np.isnan(values)]
+    if rows < 10 or (known != np.round(known)).any() or len(np.unique(known)) < 0.99 * rows:
         return False
-    counts_rows = bool(np.ptp(numbers) < 2.1 * rows and (np.diff(numbers) > 0).mean() > 0.99)
+    counts_rows = bool(np.ptp(known) < 2.1 * rows and (np.diff(known) > 0).mean() > 0.99)
     return counts_rows or bool(_ID_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def read(table: Table, name: str, column: Column) -> Read:
     scale = column.scales.get("value")
-    found = read_numbers(table, name, column.decimal, _plausible(scale) if scale else None)
+    found = numbers.read_numbers(table, name, column.decimal, _plausible(scale) if scale else None)
     if found.unit and column.unit not in (None, found.unit):
         raise InputError(f"{table.name}, column {name!r}: the unit is {found.unit!r}. Convert it to {column.unit!r}.")
     spelled = column.replace(decimal=found.decimal or column.decimal, unit=found.unit or column.unit)
     return Read(spelled, found.values, table.frame[name][found.unreadable] if found.unreadable.any() else ())
+
+
+def read_apart(column: Column, given: Sequence[object]) -> Apart:
+    decimal = column.decimal or "."
+    found = numbers.read_apart(given, decimal, column.unit)
+    return Apart(found.values, found.unreadable.nonzero()[0].tolist(), found.decimal != decimal)
 
 
 def _plausible(scale: Scale) -> tuple[float, float]:
@@ -83,6 +91,10 @@ def describe(column: Column) -> list[str]:
     return found
 
 
+def schema(column: Column) -> dict[str, Any]:
+    return {"type": SCALARS, "minimum": -1e308, "maximum": 1e308, "pattern": numbers.pattern(column.unit)}
+
+
 def compare(place: str, column: Column, tally: Tally) -> list[str]:
     scale = column.scales.get("value")
     if scale is None:
@@ -97,4 +109,17 @@ def compare(place: str, column: Column, tally: Tally) -> list[str]:
     ]
 
 
-KIND = Kind(detect, read, fit, apply, describe, measures.is_outside, compare, is_id=is_id, show="{:.4g}".format)
+KIND = Kind(
+    detect,
+    read,
+    read_apart,
+    fit,
+    apply,
+    describe,
+    measures.is_outside,
+    compare,
+    is_id=is_id,
+    is_number=True,
+    schema=schema,
+    show="{:.4g}".format,
+)

@@ -17,8 +17,10 @@ from automl.data.columns.kind import (
     Fitted,
     Kind,
     Sample,
+    apart_as_written,
     describe_contents,
     is_missing,
+    listed,
     read_as_written,
     some_texts,
 )
@@ -38,7 +40,8 @@ def detect(sample: Sample) -> bool:
 
 def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped:
     column = column.replace(words=_common_words(values[:: 1 + len(values) // _SAMPLE]))
-    fitted = measures.fit(column, _parts(values), is_missing(values), plain, as_codes=False)
+    texts, rows = listed(values)
+    fitted = measures.fit(column, {"length": _lengths(texts)[rows]}, is_missing(values), plain, as_codes=False)
     if isinstance(fitted, Fitted):
         return fitted
     return Fitted(column) if column.words else Dropped("no word or value repeats enough")
@@ -49,33 +52,32 @@ def is_prose(values: pd.Categorical) -> bool:
     return len(texts) > 0 and bool(ngrams.count_words(texts).mean() >= 2)
 
 
-def apply(column: Column, values: pd.Categorical) -> Features:
-    values = values.remove_unused_categories()
-    features = measures.apply(column, _parts(values), is_missing(values))
+def apply(column: Column, texts: list[str]) -> Features:
+    features = measures.apply(column, {"length": _lengths(texts)}, is_missing(texts))
     places, found = {word: place for place, word in enumerate(column.words)}, []
-    for text, words in enumerate(_word_sets(values) if places else ()):
-        found += [places[word] * len(values.categories) + text for word in words if word in places]
-    flags = np.zeros((len(places), len(values.categories)), bool)
+    for text, words in enumerate(_word_sets(texts) if places else ()):
+        found += [places[word] * len(texts) + text for word in words if word in places]
+    flags = np.zeros((len(places), len(texts)), bool)
     flags.flat[found] = True
-    return features._replace(flags=[*features.flags, *flags[:, values.codes]])
+    return features._replace(flags=[*features.flags, *flags])
 
 
 def describe(column: Column) -> list[str]:
     return describe_contents(column) or [f"{len(column.words)} common words"]
 
 
-def _parts(values: pd.Categorical) -> measures.Parts:
-    return {"length": values.categories.str.len().to_numpy(np.float64)[values.codes]}
+def _lengths(texts: list[str]) -> np.ndarray:
+    return np.array(list(map(len, texts)), np.float64)
 
 
-def _word_sets(values: pd.Categorical) -> Iterator[set[str]]:
-    return (set(_WORD.findall(text[:1000].casefold())) for text in values.categories.tolist())
+def _word_sets(texts: list[str]) -> Iterator[set[str]]:
+    return (set(_WORD.findall(text[:1000].casefold())) for text in texts)
 
 
 def _common_words(values: pd.Categorical) -> tuple[str, ...]:
     counts: Counter[str] = Counter()
     values = values.remove_unused_categories()
-    for words, rows in zip(_word_sets(values), np.bincount(values.codes), strict=True):
+    for words, rows in zip(_word_sets(values.categories.tolist()), np.bincount(values.codes), strict=True):
         counts.update(dict.fromkeys(words, int(rows)))
     least = max(10, len(values) / 50)
     common = [word for word in counts if least <= counts[word] < len(values)]
@@ -85,6 +87,7 @@ def _common_words(values: pd.Categorical) -> tuple[str, ...]:
 KIND = Kind(
     detect,
     read_as_written,
+    apart_as_written,
     fit,
     apply,
     describe,

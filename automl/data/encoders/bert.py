@@ -1,38 +1,47 @@
 """Sentence embeddings from a model of the BERT family, such as MiniLM."""
 
+from __future__ import annotations
+
 import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from onnxruntime import InferenceSession
 from tokenizers import Tokenizer
 
-from automl.data.encoders.graph import Graph, Value, in_batches
+from automl.data.encoders.running import in_batches
+
+if TYPE_CHECKING:
+    from automl.data.encoders.graph import Graph, Value
 
 
-class Bert:
-    def __init__(self, folder: Path) -> None:
-        graph = Graph(folder, "bert.")
-        if graph.config.get("position_embedding_type", "absolute") != "absolute":
-            raise ValueError("its positions are not absolute")
-        pooling = _settings(folder / "1_Pooling/config.json")
-        takes_first = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-        states = _states(graph)
-        self._run = graph.compiled(graph.tokens(states, 0, 1) if takes_first else graph.tokens(states, 0), np.int64, 2)
-        self.size, self.parameters = graph.config["hidden_size"], graph.parameters
+def written(graph: Graph, folder: Path) -> bytes:
+    """As ONNX: token ids (batch, tokens) to (batch, size)."""
+    if graph.config.get("position_embedding_type", "absolute") != "absolute":
+        raise ValueError("its positions are not absolute")
+    pooling = _settings(folder / "1_Pooling/config.json")
+    takes_first = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+    states = _states(graph)
+    return graph.model(graph.tokens(states, 0, 1) if takes_first else graph.tokens(states, 0), np.int64, 2)
 
+
+class Model:
+    def __init__(self, session: InferenceSession, folder: Path) -> None:
+        config = _settings(folder / "config.json")
+        self._session, self.size = session, config["hidden_size"]
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         self._start, self._end = self._tokenizer.encode("", padding=None).ids
-        positions = graph.config["max_position_embeddings"]
+        positions = config["max_position_embeddings"]
         window = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or positions
         self._window = min(window, positions) - 2
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """Of length 1. A text longer than the window is cut into equal parts, whose vectors are averaged."""
         parts = [self._parts(text) for text in texts]
-        outputs = in_batches(self._run, [part for own in parts for part in own], len)
+        outputs = in_batches(self._session, [part for own in parts for part in own], len)
         sums = np.add.reduceat(outputs, np.cumsum([0, *map(len, parts[:-1])]))
         return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)
 

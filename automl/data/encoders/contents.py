@@ -1,11 +1,9 @@
 """Turn texts and images into an embedding's vectors."""
 
-import contextlib
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +11,13 @@ from automl.data.bags.rows import Inputs, bags_of, dense_of, inputs_of
 from automl.data.encoders import files
 from automl.data.read import images
 from automl.data.read.cache import file_digest
-from automl.machine import usable_cores
+from automl.machine import on_all_cores
 from automl.spec.contents import PATCH, THUMBNAIL_SIDE, Embedding
 
 _TASK_WORK = 16_000  # characters, or about a second
 _IMAGE_WORK = 1_000
 
-Item = str | Path | np.ndarray  # a text, or an image in a file or in memory
-Outcome = TypeVar("Outcome")
+Item = str | Path | bytes | np.ndarray  # a text, or an image: its file, that file's bytes, or its pixels
 
 
 class Contents(NamedTuple):
@@ -62,7 +59,7 @@ def vectors_of(embedding: Embedding, items: Sequence[Any]) -> np.ndarray:
     return model.vectors(views).reshape(len(items), -1)
 
 
-def scaled(embedding: Embedding, image: Path | np.ndarray) -> np.ndarray:
+def scaled(embedding: Embedding, image: Path | bytes | np.ndarray) -> np.ndarray:
     """In about its own shape, and in at most the embedding's number of patches."""
 
     def size(height: int, width: int) -> tuple[int, int]:
@@ -78,8 +75,9 @@ def key_of(item: Item) -> bytes:
     """The same for the same content, wherever it stands."""
     if isinstance(item, Path):
         return bytes.fromhex(file_digest(item))[:16]
-    content = item.encode() if isinstance(item, str) else f"{item.shape}{item.dtype}".encode() + item.tobytes()
-    return hashlib.sha256(content).digest()[:16]
+    if isinstance(item, np.ndarray):
+        item = f"{item.shape}{item.dtype}".encode() + item.tobytes()
+    return hashlib.sha256(item.encode() if isinstance(item, str) else item).digest()[:16]
 
 
 def work_of(item: Item) -> int:
@@ -92,15 +90,6 @@ def tasks_of(items: Sequence[Item]) -> list[np.ndarray]:
     order = np.argsort(work, kind="stable")
     ends = np.flatnonzero(np.diff(np.cumsum(work[order]) // _TASK_WORK)) + 1
     return np.split(order, ends) if len(order) else []
-
-
-@contextlib.contextmanager
-def on_all_cores(work: Callable[[Any], Outcome], tasks: Sequence[Any]) -> Iterator[Iterator[Outcome]]:
-    threads = ThreadPoolExecutor(usable_cores())
-    try:
-        yield threads.map(work, tasks)
-    finally:
-        threads.shutdown(cancel_futures=True)
 
 
 def empty_vectors(contents: Contents) -> np.ndarray:

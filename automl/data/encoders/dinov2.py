@@ -1,31 +1,41 @@
 """Features of an image from a model of the DINOv2 family."""
 
+from __future__ import annotations
+
+import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from onnxruntime import InferenceSession
 
-from automl.data.encoders.graph import Graph, Value, in_batches
+from automl.data.encoders.running import in_batches
 from automl.spec.contents import PATCH
+
+if TYPE_CHECKING:
+    from automl.data.encoders.graph import Graph, Value
 
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # of ImageNet, by which the whole family was trained
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 
 
-class Dinov2:
-    def __init__(self, folder: Path) -> None:
-        graph = Graph(folder, "dinov2.")
-        if graph.config["patch_size"] != PATCH or graph.config.get("use_swiglu_ffn"):
-            raise ValueError(f"it has gated blocks, or patches of another size than {PATCH}")
-        states = _states(graph, _patches(graph))
-        pooled = graph.op("Concat", graph.tokens(states, 0, 1), graph.tokens(states, 1), axis=1)
-        self._run = graph.compiled(pooled, np.uint8, 4)
-        self.size, self.parameters = 2 * graph.config["hidden_size"], graph.parameters
+def written(graph: Graph, folder: Path) -> bytes:
+    """As ONNX: bytes (batch, height, width, 3) to (batch, size)."""
+    if graph.config["patch_size"] != PATCH or graph.config.get("use_swiglu_ffn"):
+        raise ValueError(f"it has gated blocks, or patches of another size than {PATCH}")
+    states = _states(graph, _patches(graph))
+    return graph.model(graph.op("Concat", graph.tokens(states, 0, 1), graph.tokens(states, 1), axis=1), np.uint8, 4)
+
+
+class Model:
+    def __init__(self, session: InferenceSession, folder: Path) -> None:
+        self._session, self.size = session, 2 * json.loads((folder / "config.json").read_bytes())["hidden_size"]
 
     def vectors(self, images: Sequence[np.ndarray]) -> np.ndarray:
         """The class token, then the mean of the patches. An image is bytes: (height, width, 3), in whole patches."""
-        return in_batches(self._run, images, lambda image: image.size // (3 * PATCH**2))
+        return in_batches(self._session, images, lambda image: image.size // (3 * PATCH**2))
 
 
 def _patches(graph: Graph) -> Value:

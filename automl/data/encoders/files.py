@@ -2,47 +2,21 @@
 
 import contextlib
 import functools
-import hashlib
 import io
 import json
 import re
-import shutil
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from automl.data.read.cache import cached, file_digest
+from automl.data.encoders import families
+from automl.data.encoders.families import CONFIG, FAMILIES, WEIGHTS, checksum_of, running
+from automl.data.read.cache import cached
 from automl.errors import AutoMLError, InputError
 from automl.spec.contents import Encoder, Family
 
-_CONFIG, _WEIGHTS, _CARD = "config.json", "model.safetensors", "README.md"
-
-
-class _Family(NamedTuple):
-    option: str
-    default: str
-    revision: str
-    needed: tuple[str, ...]
-    optional: tuple[str, ...] = ()
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return (_CONFIG, *self.needed, *self.optional, _WEIGHTS)
-
-
-FAMILIES: dict[Family, _Family] = {
-    "bert": _Family(
-        "--text-encoder",
-        "sentence-transformers/all-MiniLM-L6-v2",
-        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-        needed=("tokenizer.json",),
-        optional=("1_Pooling/config.json", "sentence_bert_config.json"),
-    ),
-    "dinov2": _Family("--image-encoder", "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", ()),
-}
-
-_loaded: dict[str, Any] = {}  # by checksum
+_CARD, _ONNX = "README.md", "model.onnx"
 
 
 def find(family: Family, wanted: str | None) -> Encoder:
@@ -57,7 +31,9 @@ def find(family: Family, wanted: str | None) -> Encoder:
         revision = folder.name
     _check_family(family, folder, name)
     checksum = _checksum(family, folder)
-    model = _load(family, folder, checksum, name)
+    graph, parameters = families.as_onnx(family, folder, name)
+    if checksum not in running:
+        running[checksum] = families.started(family, folder, name, graph)
     card = (folder / _CARD).read_text("utf-8", "replace") if (folder / _CARD).is_file() else ""
     licence = re.search(r"^license: *([\w.+-]+)", card, re.MULTILINE)
     encoder = Encoder(
@@ -65,25 +41,37 @@ def find(family: Family, wanted: str | None) -> Encoder:
         revision=revision,
         checksum=checksum,
         family=family,
-        size=model.size,
-        parameters=model.parameters,
+        size=running[checksum].size,
+        parameters=parameters,
         licence=licence[1] if licence else None,
     )
     if is_folder:
-        cached("encoder", checksum, lambda copy: _copy(family, folder, copy))
+        cached("encoder", checksum, lambda copy: families.copy(FAMILIES[family].files, folder, copy))
     return encoder
 
 
-def loaded(encoder: Encoder, folder: Path | None = None) -> Any:
-    """The running model, from `folder` or from where the encoder came from."""
-    if folder is None and encoder.checksum in _loaded:
-        return _loaded[encoder.checksum]
-    folder = _verified(encoder, folder or _folder_of(encoder))
-    return _load(encoder.family, folder, encoder.checksum, encoder.name)
+def loaded(encoder: Encoder) -> Any:
+    """The running model: that of an export which was loaded, else from where the encoder came from."""
+    if encoder.checksum not in running:
+        folder = _verified_folder(encoder)
+        graph, _ = families.as_onnx(encoder.family, folder, encoder.name)
+        running[encoder.checksum] = families.started(encoder.family, folder, encoder.name, graph)
+    return running[encoder.checksum]
 
 
-def copy_files(encoder: Encoder, destination: Path) -> None:
-    _copy(encoder.family, _verified(encoder, _folder_of(encoder)), destination)
+def export(encoder: Encoder, destination: Path) -> str:
+    """Write it with ONNX in place of its weights, and return the checksum of that."""
+    folder, settings = _verified_folder(encoder), FAMILIES[encoder.family].settings
+    families.copy(settings, folder, destination)
+    (destination / _ONNX).write_bytes(families.as_onnx(encoder.family, folder, encoder.name)[0])
+    return checksum_of((*settings, _ONNX), destination)
+
+
+def load_exported(encoder: Encoder, folder: Path, checksum: str | None) -> None:
+    if checksum_of((*FAMILIES[encoder.family].settings, _ONNX), folder) != checksum:
+        raise InputError(f"{folder} does not hold the files of {encoder.name} that were exported. Export again.")
+    if encoder.checksum not in running:
+        running[encoder.checksum] = families.started(encoder.family, folder, encoder.name, folder / _ONNX)
 
 
 def pack(encoders: Iterable[Encoder]) -> bytes | None:
@@ -91,8 +79,8 @@ def pack(encoders: Iterable[Encoder]) -> bytes | None:
     own = [encoder for encoder in encoders if encoder.revision is None]
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for encoder in own:
-            folder = _verified(encoder, _folder_of(encoder))
-            for file in _present(encoder.family, folder):
+            folder = _verified_folder(encoder)
+            for file in families.present(FAMILIES[encoder.family].files, folder):
                 archive.writestr(f"{encoder.checksum}/{file}", (folder / file).read_bytes())
     return content.getvalue() if own else None
 
@@ -117,12 +105,12 @@ def _newest(family: Family, name: str) -> Path:
 
     own = FAMILIES[family]
     revision = own.revision if name == own.default else None
-    before = hub.fetched_before(name, revision, _WEIGHTS)
+    before = hub.fetched_before(name, revision, WEIGHTS)
     if revision and before and all((before / file).exists() for file in (*own.files, _CARD)):
         return before
     try:
-        _check_type(family, hub.fetch(name, revision, [_CONFIG]), name)  # before gigabytes of something else
-        return hub.fetch(name, revision, [_CONFIG, _CARD, *own.files[1:]])
+        _check_type(family, hub.fetch(name, revision, [CONFIG]), name)  # before gigabytes of something else
+        return hub.fetch(name, revision, [CONFIG, _CARD, *own.files[1:]])
     except hub.NoSuchModel as error:
         if revision:
             raise hub.OutOfReach(f"The model hub does not give {name}") from None
@@ -141,7 +129,7 @@ def _folder_of(encoder: Encoder) -> Path:
         return cached("encoder", encoder.checksum, refuse)
     from automl.data.encoders import hub
 
-    before = hub.fetched_before(encoder.name, encoder.revision, _WEIGHTS)
+    before = hub.fetched_before(encoder.name, encoder.revision, WEIGHTS)
     if before and _checksum(encoder.family, before) == encoder.checksum:
         return before
     try:
@@ -153,7 +141,8 @@ def _folder_of(encoder: Encoder) -> Path:
         ) from None
 
 
-def _verified(encoder: Encoder, folder: Path) -> Path:
+def _verified_folder(encoder: Encoder) -> Path:
+    folder = _folder_of(encoder)
     if _checksum(encoder.family, folder) != encoder.checksum:
         raise InputError(f"{folder} does not hold the files of {encoder.name} that the model was trained with.")
     return folder
@@ -162,42 +151,19 @@ def _verified(encoder: Encoder, folder: Path) -> Path:
 def _check_type(family: Family, folder: Path, name: str) -> None:
     found = None
     with contextlib.suppress(OSError, ValueError, AttributeError):
-        found = json.loads((folder / _CONFIG).read_bytes()).get("model_type")
+        found = json.loads((folder / CONFIG).read_bytes()).get("model_type")
     if found != family:
         own = FAMILIES[family]
-        finding = f"is a model of the type {found!r}" if found else f"has no {_CONFIG} that names a type of model"
+        finding = f"is a model of the type {found!r}" if found else f"has no {CONFIG} that names a type of model"
         raise InputError(f"{name} {finding}. {own.option} takes one of the type {family!r}, such as {own.default}.")
 
 
 def _check_family(family: Family, folder: Path, name: str) -> None:
     _check_type(family, folder, name)
-    for file in (_WEIGHTS, *FAMILIES[family].needed):
+    for file in (WEIGHTS, *FAMILIES[family].needed):
         if not (folder / file).is_file():
             raise InputError(f"{name} has no {file}, and no other format is read. Check {FAMILIES[family].option}.")
 
 
-def _load(family: Family, folder: Path, checksum: str, name: str) -> Any:
-    from automl.data.encoders import bert, dinov2  # ONNX Runtime, which other studies do without
-
-    if checksum not in _loaded:
-        try:
-            _loaded[checksum] = {"bert": bert.Bert, "dinov2": dinov2.Dinov2}[family](folder)
-        except Exception as error:  # safetensors, tokenizers and ONNX Runtime each have their own
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:300]
-            raise InputError(f"{name} cannot be run as a model of the type {family!r}: {cause}.") from None
-    return _loaded[checksum]
-
-
-def _present(family: Family, folder: Path) -> list[str]:
-    return [file for file in FAMILIES[family].files if (folder / file).is_file()]
-
-
-def _copy(family: Family, folder: Path, destination: Path) -> None:
-    for file in _present(family, folder):
-        (destination / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(folder / file, destination / file)
-
-
 def _checksum(family: Family, folder: Path) -> str:
-    listing = "".join(f"{file_digest(folder / file)}  {file}\n" for file in _present(family, folder))
-    return hashlib.sha256(listing.encode()).hexdigest()
+    return checksum_of(FAMILIES[family].files, folder)

@@ -1,19 +1,15 @@
 """Write an encoder's forward pass as an ONNX graph over the weights in its safetensors file."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import ml_dtypes  # noqa: F401 (gives NumPy the bfloat16 that some files hold)
 import numpy as np
-import onnxruntime
 from onnx import helper, numpy_helper
 from safetensors.numpy import load_file
 
 _OPSET, _IR_VERSION = 23, 11  # the first with `Attention`
-_BATCH_TOKENS = 600  # more no longer fit the processor's cache
 
 Value = str  # the name of a tensor in the graph
 
@@ -61,8 +57,8 @@ class Graph:
         """The mean of these tokens: (batch, tokens, size) to (batch, size)."""
         return self.op("ReduceMean", self.op("Slice", x, [start], [end], [1]), [1], keepdims=0)
 
-    def compiled(self, output: Value, dtype: type, rank: int) -> Callable[[np.ndarray], np.ndarray]:
-        """A function that runs on the caller's thread alone, and that several threads may call at once."""
+    def model(self, output: Value, dtype: type, rank: int) -> bytes:
+        """The content of an ONNX file, whose input has this type and rank."""
         given = helper.make_tensor_value_info(
             self.INPUT, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), [None] * rank
         )
@@ -70,29 +66,9 @@ class Graph:
             self._nodes, "encoder", [given], [helper.make_empty_tensor_value_info(output)], self._constants
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        onnxruntime.disable_telemetry_events()
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-        return lambda batch: session.run(None, {Graph.INPUT: batch})[0]
+        return model.SerializeToString()
 
     def _constant(self, values: Any) -> Value:
         name = f"constant{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(values), name))
         return name
-
-
-def in_batches(
-    run: Callable[[np.ndarray], np.ndarray], inputs: Sequence[np.ndarray], tokens: Callable[[np.ndarray], int]
-) -> np.ndarray:
-    """An output for each input. Those of one shape run together, so that nothing is padded."""
-    by_shape: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for index, each in enumerate(inputs):
-        by_shape[each.shape].append(index)
-    outputs: dict[int, np.ndarray] = {}
-    for indices in by_shape.values():
-        size = max(1, _BATCH_TOKENS // tokens(inputs[indices[0]]))
-        for start in range(0, len(indices), size):
-            batch = indices[start : start + size]
-            outputs.update(zip(batch, run(np.stack([inputs[index] for index in batch])), strict=True))
-    return np.stack([outputs[index] for index in range(len(inputs))])

@@ -12,6 +12,7 @@ from automl.data.encoders import contents
 from automl.data.encoders.contents import Contents, Item
 from automl.data.read.cache import cache_folder
 from automl.errors import InputError
+from automl.machine import on_all_cores
 from automl.spec.contents import Embedding
 
 OnProgress = Callable[[float], None]  # hears the share of the work that is done
@@ -40,7 +41,7 @@ def kept_vectors(wanted: Sequence[Contents], on_progress: OnProgress) -> list[np
     pieces = [(number, task) for number, each in enumerate(wanted) for task in contents.tasks_of(each.items)]
     pieces = [piece for piece in pieces if is_missing(*piece).any()]
     random.Random().shuffle(pieces)  # so that commands which run at once share the work, and progress is even
-    with contents.on_all_cores(work, pieces) as outcomes:
+    with on_all_cores(work, pieces) as outcomes:
         for done, _ in enumerate(outcomes, 1):
             on_progress(done / len(pieces))
     return vectors

@@ -3,18 +3,20 @@
 They are found, checked and recognised as `pixels` does it, by thumbnails.
 """
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from automl.data.bags.rows import Inputs
 from automl.data.copies import Key
 from automl.data.encoders.allowance import Allowance
-from automl.data.encoders.contents import Contents, key_of
+from automl.data.encoders.contents import Contents, embedded, key_of
 from automl.data.examples import Examples
 from automl.data.fingerprint import digest
 from automl.data.inputs import pixels
-from automl.data.inputs.kind import Asked, Encoded, Fitted, NewInput
+from automl.data.inputs.kind import Asked, DictReader, Encoded, Fitted, NewInput
+from automl.data.read.dicts import Row
 from automl.data.read.raw import Raw
 from automl.data.split.places import Split
 from automl.spec.contents import THUMBNAIL_SIDE, Embedding
@@ -57,9 +59,19 @@ def read_new(encoding: ImageEncoding, asked: Asked) -> Iterator[NewInput]:
         yield part._replace(encoded=_as_contents(encoding, part.encoded))
 
 
+def dict_reader(encoding: ImageEncoding) -> DictReader:
+    return functools.partial(_read_dicts, encoding)
+
+
 def made_up(encoding: ImageEncoding) -> np.ndarray:
     embedding = _embedding(encoding)
     return np.random.default_rng(0).normal(size=(8, embedding.views * embedding.size)).astype(np.float32)
+
+
+def _read_dicts(encoding: ImageEncoding, rows: Sequence[Row], on_note: Callable[[str], None]) -> Inputs:
+    sources = [upload.source for upload in pixels.uploads_in(encoding, rows)]
+    contents = Contents(_embedding(encoding), sources, np.arange(len(rows)))
+    return embedded(np.empty((len(rows), 0), np.float32), [contents])
 
 
 def _as_contents(encoding: ImageEncoding, encoded: Encoded) -> Encoded:
@@ -74,5 +86,12 @@ def _embedding(encoding: ImageEncoding) -> Embedding:
 
 
 INPUT = pixels.INPUT._replace(
-    fit=fit, encode=encode, shape=shape, fingerprint=fingerprint, keys=keys, read_new=read_new, made_up=made_up
+    fit=fit,
+    encode=encode,
+    shape=shape,
+    fingerprint=fingerprint,
+    keys=keys,
+    read_new=read_new,
+    dict_reader=dict_reader,
+    made_up=made_up,
 )

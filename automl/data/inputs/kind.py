@@ -13,6 +13,7 @@ from automl.data.copies import Key
 from automl.data.encoders.allowance import Allowance
 from automl.data.encoders.contents import Contents
 from automl.data.examples import Examples
+from automl.data.read.dicts import Row
 from automl.data.read.formats.files import Parts, read_table
 from automl.data.read.raw import Raw
 from automl.data.read.table import Table
@@ -24,6 +25,7 @@ from automl.spec.recipe import Shape
 
 Values = Any  # all rows of one source, as the kind has read them
 Own = Any  # the kind's own sort of `Encoding`
+DictReader = Callable[[Sequence[Row], Callable[[str], None]], Inputs]  # with the vectors. Its notes go to the second
 
 
 class Fitted(NamedTuple):
@@ -80,5 +82,6 @@ class Input(NamedTuple):
     fingerprint: Callable[[Encoded, Encoded], Fingerprint]  # of the training and the test rows
     keys: Callable[[Encoded], Iterable[Key]]  # of the readable rows
     read_new: Callable[[Own, Asked], Iterator[NewInput]]
+    dict_reader: Callable[[Own], DictReader]
     made_up: Callable[[Own], Inputs]  # a few encoded inputs, to try a model without any data
     texts: Callable[[Encoded], dict[str, pd.Categorical]] = lambda encoded: {}  # of the columns that have n-grams

@@ -1,10 +1,11 @@
 """Images, from files or from arrays. Each becomes pixels of one size."""
 
+import functools
 import hashlib
 import itertools
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,16 +17,19 @@ from automl.data.copies import Key, copy_codes
 from automl.data.encoders.allowance import Allowance
 from automl.data.examples import Examples
 from automl.data.fingerprint import digest
-from automl.data.inputs.kind import Asked, Encoded, Fitted, Input, NewInput
-from automl.data.read import image_files, images
+from automl.data.inputs.kind import Asked, DictReader, Encoded, Fitted, Input, NewInput
+from automl.data.read import image_files, images, uploads
+from automl.data.read.dicts import Row, cells_of
 from automl.data.read.formats import parquet
 from automl.data.read.raw import Raw, pixels_of
 from automl.data.read.table import Table, table_of
 from automl.data.split.places import TRAIN_ONLY, Split
-from automl.errors import InputError
+from automl.errors import BadCell, InputError
 from automl.spec.definition import Fingerprint, SplitRule
 from automl.spec.encoding import ImageEncoding
 from automl.spec.recipe import Shape
+
+IMAGE = "image"  # the key of a row that is a dict
 
 _SAMPLE_VALUES = 5_000_000
 _PART_VALUES = 2**25  # of new images in memory at once
@@ -118,6 +122,21 @@ def read_new(encoding: ImageEncoding, asked: Asked) -> Iterator[NewInput]:
         asked.on_note(note)
 
 
+def dict_reader(encoding: ImageEncoding) -> DictReader:
+    return functools.partial(_read_dicts, encoding)
+
+
+def uploads_in(encoding: ImageEncoding, rows: Sequence[Row]) -> list[uploads.Upload]:
+    _check_takes_files(encoding)
+    found = []
+    for row, cell in enumerate(cells_of(rows, IMAGE)):
+        upload = uploads.decoded(cell, encoding)
+        if upload is None:
+            raise BadCell(row, IMAGE, f"this is not {uploads.WANTED}.")
+        found.append(upload)
+    return found
+
+
 def made_up(encoding: ImageEncoding) -> np.ndarray:
     size = (8, encoding.height, encoding.width, encoding.channels)
     return np.random.default_rng(0).uniform(0, encoding.white or 1, size).astype(np.float32)
@@ -196,13 +215,25 @@ def _path_column(encoding: ImageEncoding, table: Table) -> str:
     return name
 
 
+def _read_dicts(encoding: ImageEncoding, rows: Sequence[Row], on_note: Callable[[str], None]) -> np.ndarray:
+    pixels = np.array([upload.pixels for upload in uploads_in(encoding, rows)], np.uint8)
+    return _as_bright(encoding, pixels.reshape(-1, encoding.height, encoding.width, encoding.channels))
+
+
 def _decoded(encoding: ImageEncoding, files: list[Path]) -> images.Decoded:
+    _check_takes_files(encoding)
+    decoded = images.decode_all(files, encoding)
+    return decoded._replace(pixels=_as_bright(encoding, decoded.pixels))
+
+
+def _check_takes_files(encoding: ImageEncoding) -> None:
     if encoding.white is None or encoding.channels not in (1, 3):
         raise InputError("This model was trained on arrays that are not plain pixels. Give it arrays like those.")
-    decoded = images.decode_all(files, encoding)
-    if encoding.white == 255:
-        return decoded
-    return decoded._replace(pixels=decoded.pixels * np.float32(encoding.white / 255))
 
 
-INPUT = Input(copies, fit, refit, read, compare, encode, shape, fingerprint, keys, read_new, made_up)
+def _as_bright(encoding: ImageEncoding, pixels: np.ndarray) -> np.ndarray:
+    """Bytes on the scale of the training images."""
+    return pixels if encoding.white is None or encoding.white == 255 else pixels * np.float32(encoding.white / 255)
+
+
+INPUT = Input(copies, fit, refit, read, compare, encode, shape, fingerprint, keys, read_new, dict_reader, made_up)

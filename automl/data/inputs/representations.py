@@ -7,7 +7,6 @@ import numpy as np
 from automl.data.columns import KINDS
 from automl.data.columns.kind import Read
 from automl.data.encoders.allowance import Allowance
-from automl.data.encoders.contents import Contents
 from automl.data.read import images
 from automl.spec.contents import Embedding
 
@@ -45,14 +44,6 @@ def represented(
         column = read.column.replace(vocabulary=vocabulary, embedding=embeddings[read.column.name])
         found.append(read._replace(column=column))
     return found
-
-
-def contents_of(embedding: Embedding, read: Read, rows: np.ndarray) -> Contents:
-    values = read.values[rows].remove_unused_categories()
-    is_filled = np.asarray(values.categories != "")
-    names = values.categories[is_filled].tolist()
-    codes = np.where(is_filled, np.cumsum(is_filled) - 1, -1)[values.codes]
-    return Contents(embedding, [read.files[name] for name in names] if read.files else names, codes)
 
 
 def _embedding(read: Read, training: np.ndarray, allowance: Allowance, is_named_text: bool) -> Embedding | None:

@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from automl.data import columns as kinds
+from automl.data.bags.bags import Bags, starts_of
 from automl.data.bags.rows import Inputs, inputs_of
-from automl.data.columns.kind import Dropped, Read
+from automl.data.columns.kind import Dropped, Read, listed
 from automl.data.copies import Key, copy_codes, key_of
 from automl.data.encoders.allowance import Allowance
 from automl.data.examples import Examples
 from automl.data.fingerprint import digest
 from automl.data.inputs import columns, pixels
+from automl.data.inputs.apart import RowReader
 from automl.data.inputs.differences import Differences, check_readable
+from automl.data.inputs.encode import Given, encode_rows
 from automl.data.inputs.kind import Asked, Encoded, Fitted, Input, NewInput
-from automl.data.inputs.representations import contents_of
 from automl.data.leaks import check_leaks
 from automl.data.read import image_files
 from automl.data.read.raw import SPARSE, Raw, are_texts, frame_of
@@ -28,11 +29,10 @@ from automl.data.split.places import Split
 from automl.data.split.structure import merged
 from automl.errors import InputError, some
 from automl.spec.definition import Fingerprint, SplitRule
-from automl.spec.encoding import Column, TableEncoding
+from automl.spec.encoding import TableEncoding
 from automl.spec.layout import Layout
 from automl.spec.recipe import Shape
 
-_CLIP = 3.0
 _PLACEHOLDER_SHARE = 0.03
 _STAMP = re.compile(r"(?i)stamp|loaded|imported|exported|ingested|extracted|inserted|created|updated|scraped")
 
@@ -104,27 +104,11 @@ def compare(encoding: TableEncoding, raw: Raw, values: list[Read]) -> list[str]:
 
 
 def encode(encoding: TableEncoding, values: list[Read], rows: np.ndarray) -> Encoded:
-    layout, by_name = Layout.of(encoding), {read.column.name: read for read in values}
-    matrix, bags, contents = np.empty((layout.plain_size, len(rows)), np.float32), [], []
-    for column in encoding.columns:
-        kind, read = kinds.KINDS[column.kind], by_name[column.name]
-        if column.vocabulary and kind.bagging:
-            bags.append(kind.bagging.apply(column.vocabulary, read.values[rows]))
-        if column.embedding:
-            contents.append(contents_of(column.embedding, read, rows))
-        features = kind.apply(column, read.values[rows])
-        numbers = [_clipped(number, encoding) for number in features.numbers]
-        positions = layout.slots[column.name].positions
-        for position, feature in zip(positions, [*numbers, *features.flags, *features.codes], strict=True):
-            matrix[position] = feature
-    inputs = inputs_of(np.ascontiguousarray(matrix.T), sparse.hstack(bags, "csr") if bags else None)
+    by_name = {read.column.name: read for read in values}
+    reads = (by_name[column.name] for column in encoding.columns)
+    given = (Given(*listed(read.values[rows]), read.files) for read in reads)
+    inputs, contents = encode_rows(encoding, Layout.of(encoding), given, len(rows))
     return Encoded(inputs, np.ones(len(rows), bool), values, rows, contents=contents, images=_images(values, rows))
-
-
-def decoded(encoding: TableEncoding, column: Column, encoded: float) -> float:
-    """The number that an encoded value of this column stands for."""
-    scaled = encoded / max(1 - (encoded / _CLIP) ** 2, 1e-12) ** 0.5 if encoding.smooth_clip else encoded
-    return column.scales["value"].center + scaled * column.scales["value"].spread
 
 
 def shape(encoding: TableEncoding, inputs: Inputs, folds: np.ndarray, outputs: int, members: int) -> Shape:
@@ -159,16 +143,21 @@ def read_new(encoding: TableEncoding, asked: Asked) -> Iterator[NewInput]:
         asked.on_note(note)
 
 
+def lone_text(encoding: TableEncoding) -> str | None:
+    """The name of the model's only column, if that is a text."""
+    first = encoding.columns[0]
+    return first.name if len(encoding.columns) == 1 and (first.vocabulary or first.embedding) else None
+
+
 def _tables(encoding: TableEncoding, asked: Asked) -> Iterable[Table]:
     given, first = asked.given, encoding.columns[0].name
-    is_lone = len(encoding.columns) == 1 and bool(encoding.columns[0].vocabulary or encoding.embeddings)
     if isinstance(given, Path):
         if given.name.lower().endswith(image_files.SUFFIXES):
             raise InputError(
                 f"This model takes a table with the columns {some([c.name for c in encoding.columns], 8)}."
             )
-        return asked.tables(given, first if is_lone else None)
-    if is_lone and are_texts(given):
+        return asked.tables(given, lone_text(encoding))
+    if lone_text(encoding) and are_texts(given):
         return [table_of(frame_of(given).set_axis([first], axis=1))]
     is_sparse = first.startswith(SPARSE)
     table = table_of(frame_of(given, is_sparse))
@@ -186,15 +175,12 @@ def made_up(encoding: TableEncoding) -> Inputs:
     layout, random = Layout.of(encoding), np.random.default_rng(0)
     numbers, flags = random.normal(size=(32, layout.numbers)), random.integers(2, size=(32, layout.flags))
     codes = np.floor(random.random((32, len(layout.levels))) * layout.levels)
-    vectors, terms = (
-        random.normal(size=(32, layout.size - layout.plain_size)) / 20,
-        sum(bag.size for bag in layout.bags),
-    )
-    bags = (
-        sparse.random_array((32, terms), density=min(1, 4 / terms), rng=random, dtype=np.float32).tocsr()
-        if terms
-        else None
-    )
+    vectors = random.normal(size=(32, layout.size - layout.plain_size)) / 20
+    bags = None
+    if size := sum(bag.size for bag in layout.bags):
+        starts = starts_of(np.arange(32) % 8)
+        terms, weights = random.integers(size, size=starts[-1], dtype=np.int32), random.random(starts[-1], np.float32)
+        bags = Bags(starts, terms, weights, size)
     return inputs_of(np.hstack([numbers, flags, codes, vectors]).astype(np.float32), bags)
 
 
@@ -211,11 +197,6 @@ def _images(values: list[Read], rows: np.ndarray) -> list[Path | None]:
     return []
 
 
-def _clipped(scaled: np.ndarray, encoding: TableEncoding) -> np.ndarray:
-    scaled = scaled.clip(-1e6, 1e6)
-    return scaled / np.sqrt(1 + (scaled / _CLIP) ** 2) if encoding.smooth_clip else scaled
-
-
 def _joined(parts: list[Any]) -> Any:
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pd.api.types.union_categoricals(parts)
 
@@ -224,4 +205,4 @@ def _key(read: Read, values: Any) -> Key:
     return key_of(values, kinds.KINDS[read.column.kind].is_open)
 
 
-INPUT = Input(copies, fit, refit, read, compare, encode, shape, fingerprint, keys, read_new, made_up, texts)
+INPUT = Input(copies, fit, refit, read, compare, encode, shape, fingerprint, keys, read_new, RowReader, made_up, texts)

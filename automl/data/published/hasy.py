@@ -46,7 +46,7 @@ def _decode(copy: Path, folder: Path) -> None:
     try:
         for name, content in _files(copy):
             if name.suffix == ".png":
-                pictures[name.name] = images.decode(io.BytesIO(content), _IMAGE)
+                pictures[name.name] = images.decode(content, _IMAGE)
             elif name.parent.match(_FOLD):
                 lists[name.stem] = pd.read_csv(io.BytesIO(content), dtype="str", keep_default_na=False)
         labels = {part: list(lists[part]["latex"]) for part in ("train", "test")}

@@ -53,7 +53,7 @@ def export(name: str, folder: Path, local: Path | None, image_size: int | None, 
         shape = (splits[split].num_examples, encoding.height, encoding.width, encoding.channels)
         pixels, labels[part] = np.lib.format.open_memmap(folder / f"{part}.npy", "w+", np.uint8, shape), []
         for index, (content, label) in enumerate(examples(split)):
-            image = images.decode(io.BytesIO(content), encoding)
+            image = images.decode(content, encoding)
             pixels[index] = image.swapaxes(0, 1) if transposes else image
             labels[part].append(names[label])
         pixels.flush()

@@ -12,7 +12,6 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Protocol
 
-import filelock
 import numpy as np
 
 from automl.errors import InputError
@@ -64,6 +63,8 @@ def cached(kind: str, key: object, fill: Callable[[Path], None]) -> Path:
 
 
 def _fill_once(folder: Path, fill: Callable[[Path], None]) -> None:
+    import filelock  # which an environment that only predicts does without
+
     try:
         folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         lock = filelock.FileLock(folder.with_suffix(".lock")).acquire()

@@ -1,13 +1,14 @@
 """Decode images to one size."""
 
 import contextlib
+import io
 import json
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -90,14 +91,16 @@ def fitting_size(sizes: Sequence[Sequence[int]], side: int | None) -> tuple[int,
     return int(height), int(width)
 
 
-def decode(source: Path | IO[bytes], encoding: ImageEncoding) -> np.ndarray:
+def decode(source: Path | bytes, encoding: ImageEncoding) -> np.ndarray:
     with _opened(source) as image:
         image.draft(None, (2 * max(encoding.width, encoding.height),) * 2)  # JPEG can skip detail as it decodes
         return conform(ImageOps.exif_transpose(image), encoding)
 
 
 def photograph(
-    source: Path | np.ndarray, size: Callable[[int, int], tuple[int, int]], deep_range: tuple[float, float] | None
+    source: Path | bytes | np.ndarray,
+    size: Callable[[int, int], tuple[int, int]],
+    deep_range: tuple[float, float] | None,
 ) -> np.ndarray:
     """Colour bytes, in the height and width that `size` gives for the image's own. An array has 1 or 3 channels."""
     if isinstance(source, np.ndarray):
@@ -113,7 +116,7 @@ def photograph(
                 ImageOps.exif_transpose(image), (width, height) if is_sideways else (height, width), deep_range
             )
     except _BROKEN as error:
-        raise InputError(f"{printable(source)} could be read at first, and no longer can: {error}") from None
+        raise InputError(f"{_name(source)} could be read at first, and no longer can: {error}") from None
 
 
 def _resampled(image: Image.Image, size: tuple[int, int], deep_range: tuple[float, float] | None) -> np.ndarray:
@@ -213,17 +216,30 @@ def _shape(count: int, encoding: ImageEncoding) -> tuple[int, int, int, int]:
     return count, encoding.height, encoding.width, encoding.channels
 
 
-def _opened(source: Path | IO[bytes]) -> Image.Image:
-    """The image with only its header read."""
-    refusal = InputError(f"{source} has more than {MAX_PIXELS:,} pixels, the limit. Shrink or remove it.")
+def count_pixels(source: Path | bytes) -> int:
+    """Without decoding them."""
     try:
-        image = Image.open(source, formats=_FORMATS)
+        with _opened(source) as image:
+            return image.width * image.height
+    except InputError:
+        return MAX_PIXELS + 1
+
+
+def _opened(source: Path | bytes) -> Image.Image:
+    """The image with only its header read."""
+    refusal = InputError(f"{_name(source)} has more than {MAX_PIXELS:,} pixels, the limit. Shrink or remove it.")
+    try:
+        image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=_FORMATS)
     except Image.DecompressionBombError:
         raise refusal from None
     if image.width * image.height > MAX_PIXELS:
         image.close()
         raise refusal
     return image
+
+
+def _name(source: Path | bytes) -> str:
+    return "An image" if isinstance(source, bytes) else printable(source)
 
 
 def _headers(paths: Sequence[Path]) -> Iterator[_Header]:

@@ -2,6 +2,8 @@
 
 import contextlib
 import re
+from collections.abc import Sequence
+from numbers import Number
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl.data.read.cells import is_value, mask, strings
+from automl.data.read.cells import NOT_A_VALUE, array_of, is_value, mask, matches, strings, text_of
 from automl.data.read.table import Table
 from automl.errors import InputError
 
-_SAMPLE, _FEW = 100, 1_000
+_SAMPLE = 100
 _BARE = "0123456789.,+-eE"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}  # full-width signs and digits
 _TIDYING = (
@@ -34,6 +36,7 @@ _SURE = {  # numbers that can be read in one way only
 }
 _ANY_NUMBER = f"({_NUMBER['.']})|({_NUMBER[',']})|[+-]?(?i:inf)"
 _OPEN = r"[+-]?\d{1,3}[.,]\d{3}"
+_PLAIN = {mark: re.compile(rf"-?[0-9]{{1,15}}([{mark}][0-9]+)?") for mark in _THOUSANDS}
 
 
 Range = tuple[float, float]
@@ -58,23 +61,59 @@ def read_numbers(
     written = strings(cells)
     bare, unit = _undecorated(written)
     decimal = _shown_decimal(bare) or _open_decimal(table, name, bare, trained_decimal, trained_range)
-    values = _parsed(bare, decimal or ".") / np.where(mask(pc.ends_with(written, "%")), 100, 1)
+    return _numbers(written, _parsed(bare, decimal or "."))._replace(decimal=decimal, unit=unit)
+
+
+def read_apart(cells: Sequence[object], decimal: str, unit: str | None) -> Numbers:
+    """Each cell on its own, with this unit or none. The result names the other mark if a cell can only have that."""
+    values = np.array([_plain(cell, decimal) for cell in cells], np.float64)
+    unreadable, rest = np.zeros(len(values), bool), np.flatnonzero(~np.isfinite(values))
+    texts = [text_of(cells[row]) for row in rest.tolist()]
+    if not any(texts):
+        return Numbers(values, unreadable, decimal)
+    written = array_of([text.removesuffix(unit) if unit and text != unit else text for text in texts])
+    bare, _ = _undecorated(written, may_have_unit=False)
+    usual, other = _parsed(bare, decimal), _parsed(bare, _THOUSANDS[decimal])
+    is_other = np.isnan(usual) & ~np.isnan(other)
+    values[rest], unreadable[rest], *_ = _numbers(written, np.where(is_other, other, usual))
+    return Numbers(values, unreadable, _THOUSANDS[decimal] if is_other.any() else decimal)
+
+
+def pattern(unit: str | None) -> str:
+    """The usual texts that `read_apart` takes, as JSON Schema has patterns."""
+    missing = "|".join(re.sub(r"([.?\\])", r"\\\1", mark) for mark in NOT_A_VALUE)
+    number = r"[$€£¥₹]?([0-9]{1,300}([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9])?"
+    return f"^ *[+-]?({missing}|{number} ?(%|{unit or ''})) *$"
+
+
+def _plain(cell: object, decimal: str) -> float:
+    """NaN where it takes more than `float`."""
+    if isinstance(cell, str):
+        return float(cell.replace(",", ".")) if _PLAIN[decimal].fullmatch(cell) else np.nan
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if isinstance(cell, Number | np.bool_):
+            return float(cell)  # type: ignore[arg-type]
+    return np.nan
+
+
+def _numbers(written: pa.Array, parsed: np.ndarray) -> Numbers:
+    values = parsed / np.where(mask(pc.ends_with(written, "%")), 100, 1)
     absent = ~np.isfinite(values)
     unreadable = np.zeros(len(values), bool)
     if absent.any():
         unreadable[absent] = is_value(pc.utf8_ltrim(written.filter(absent), "+-"))  # C writes -nan
-    return Numbers(np.where(absent, np.nan, values), unreadable, decimal, unit)
+    return Numbers(np.where(absent, np.nan, values), unreadable)
 
 
 def number_share(written: pa.Array) -> float:
     """The share of the filled cells that are spelled like a number, with either decimal mark."""
     bare, _ = _undecorated(written.filter(is_value(written)))
-    return float(_matches(bare, _ANY_NUMBER).mean()) if len(bare) else 0.0
+    return float(matches(bare, _ANY_NUMBER).mean()) if len(bare) else 0.0
 
 
 def has_leading_zeros(written: pa.Array) -> bool:
     """`007` is a code, not a quantity."""
-    return bool(_matches(written.filter(pc.starts_with(written, "0")), r"0\d+").any())
+    return bool(matches(written.filter(pc.starts_with(written, "0")), r"0\d+").any())
 
 
 def file_decimal(table: Table) -> str | None:
@@ -85,24 +124,17 @@ def file_decimal(table: Table) -> str | None:
     return table.once(_guess_file_decimal)
 
 
-def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
-    """Arrow compiles its pattern at every call, which only many cells repay."""
-    if len(cells) > _FEW:
-        return mask(pc.match_substring_regex(cells, f"^({pattern})$"))
-    return np.array(list(map(re.compile(pattern, re.ASCII).fullmatch, cells.to_pylist())), bool)
-
-
 def _parsed(bare: pa.Array, decimal: str) -> np.ndarray:
     if decimal == ".":
         with contextlib.suppress(pa.ArrowInvalid):  # where every cell is plain, what follows would change none
             return bare.cast(pa.float64()).to_numpy()
-    is_number, values = _matches(bare, _NUMBER[decimal]), np.full(len(bare), np.nan)
+    is_number, values = matches(bare, _NUMBER[decimal]), np.full(len(bare), np.nan)
     digits = pc.replace_substring(pc.replace_substring(bare.filter(is_number), _THOUSANDS[decimal], ""), decimal, ".")
     values[is_number] = digits.cast(pa.float64())
     return values
 
 
-def _undecorated(written: pa.Array) -> tuple[pa.Array, str | None]:
+def _undecorated(written: pa.Array, may_have_unit: bool = True) -> tuple[pa.Array, str | None]:
     """The cells without currency signs, spaces and the like, and the unit that was taken off all of them."""
     is_decorated = (pc.binary_length(pc.ascii_trim(written, _BARE)).to_numpy() > 0) | mask(pc.ends_with(written, "-"))
     if not is_decorated.any():
@@ -112,7 +144,7 @@ def _undecorated(written: pa.Array) -> tuple[pa.Array, str | None]:
     if not mask(pc.string_is_ascii(bare)).all():
         bare = pa.array([cell.translate(_FULL_WIDTH) for cell in bare.to_pylist()], bare.type)
     has_plain = pc.binary_length(written.filter(~is_decorated)).to_numpy().any()
-    unit = None if has_plain else _unit(bare)
+    unit = _unit(bare) if may_have_unit and not has_plain else None
     if unit:
         bare = pc.replace_substring_regex(bare, f"{unit}$", "")
     for pattern, replacement in _TIDYING:
@@ -122,9 +154,9 @@ def _undecorated(written: pa.Array) -> tuple[pa.Array, str | None]:
 
 def _unit(written: pa.Array) -> str | None:
     """The one unit that follows every number, as in `39.1 mm`."""
-    numeric = written.filter(_matches(written, r"(?s:[+-]?\d.*)"))
+    numeric = written.filter(matches(written, r"(?s:[+-]?\d.*)"))
     found = re.search(r"\d ?((?:[^\W\d_]|[°/]){1,8})$", numeric[0].as_py() if len(numeric) else "")
-    return found[1] if found and _matches(numeric, rf"[-+\d., ]+{found[1]}").all() else None
+    return found[1] if found and matches(numeric, rf"[-+\d., ]+{found[1]}").all() else None
 
 
 def _shown_decimal(bare: pa.Array) -> str | None:
@@ -142,14 +174,14 @@ def _with_marks(bare: pa.Array) -> pa.Array:
 
 
 def _most_votes(bare: pa.Array) -> str | None:
-    votes = {mark: int(_matches(bare.unique(), pattern).sum()) for mark, pattern in _SURE.items()}
+    votes = {mark: int(matches(bare.unique(), pattern).sum()) for mark, pattern in _SURE.items()}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
 def _open_decimal(table: Table, name: str, bare: pa.Array, trained: str | None, usual: Range | None) -> str | None:
     """The decimal mark of a column such as `3.750`: by the rest of the file, or as in training."""
     marked = _with_marks(bare)
-    open_values = marked.filter(_matches(marked, _OPEN))
+    open_values = marked.filter(matches(marked, _OPEN))
     if not len(open_values):
         return None
     if shown := table.elsewhere(name, _decimal_in):

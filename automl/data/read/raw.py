@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from automl.data.read import image_files, sparse_rows
 from automl.data.read.formats import parquet
@@ -102,10 +101,10 @@ def frame_of(rows: Any, as_sparse: bool | None = None) -> pd.DataFrame:
     if are_texts(rows):
         return pd.DataFrame({getattr(rows, "name", None) or "text": pd.Series(list(rows), dtype=object)})
     if as_sparse is None:
-        as_sparse = sparse.issparse(rows) and rows.shape[-1] > _DENSE_COLUMNS
+        as_sparse = sparse_rows.is_sparse(rows) and rows.shape[-1] > _DENSE_COLUMNS
     if as_sparse and np.ndim(rows) == 2:
         return pd.DataFrame({f"{SPARSE}{np.shape(rows)[1] - 1}": sparse_rows.written(rows)})
-    if sparse.issparse(rows):
+    if sparse_rows.is_sparse(rows):
         check_size("The matrix", rows.shape[0], rows.shape[-1])
         rows = rows.toarray()
     matrix = np.asarray(rows)
@@ -146,7 +145,7 @@ def _of_class_folders(*folders: Path) -> Raw:
 
 
 def _of_arrays(inputs: Any, answers: Any) -> Raw:
-    count = inputs.shape[0] if sparse.issparse(inputs) else len(inputs)
+    count = inputs.shape[0] if sparse_rows.is_sparse(inputs) else len(inputs)
     if isinstance(getattr(answers, "dtype", None), pd.CategoricalDtype):
         answers = pd.Categorical(answers)
     else:

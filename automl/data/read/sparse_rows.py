@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
 from automl.errors import InputError
 
@@ -16,7 +15,14 @@ _ENTRY = r"[0-9]{1,9}=-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
 ROW = re.compile(rf"{_ENTRY}(?: {_ENTRY})*")
 
 
+def is_sparse(rows: Any) -> bool:
+    """Whether it is one of SciPy's, which only those who give one need to have."""
+    return hasattr(rows, "tocsr")
+
+
 def written(matrix: Any) -> pd.Series:
+    from scipy import sparse
+
     rows = sparse.csr_array(matrix, dtype=np.float32, copy=True)
     rows.sum_duplicates()
     rows.data[np.isnan(rows.data)] = 0  # a missing value adds nothing
@@ -29,10 +35,10 @@ def written(matrix: Any) -> pd.Series:
     return pd.Series(pd.array(pc.binary_join(lists, pa.scalar(" ", pa.large_string())), "str"))
 
 
-def parsed(cells: pa.Array) -> Any:
-    """The matrix again. Each cell is empty, or matches `ROW`."""
+def parsed(cells: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each row's entries start, their columns and their values. Each cell is empty, or matches `ROW`."""
     lists = pc.split_pattern(pc.if_else(pc.equal(cells, ""), None, cells), " ")
     parts = pc.split_pattern(lists.flatten(), "=").flatten()
     terms, weights = parts[0::2].cast(pa.int32()).to_numpy(), parts[1::2].cast(pa.float32()).to_numpy()
     starts = np.concatenate([[0], np.cumsum(pc.list_value_length(lists).fill_null(0).to_numpy())])
-    return sparse.csr_array((np.nan_to_num(weights), terms, starts), (len(cells), MAX_COLUMNS))
+    return starts, terms, np.nan_to_num(weights)

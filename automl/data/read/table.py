@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -66,11 +66,7 @@ class Table:
         return np.isin(np.arange(len(self.frame)), blank)
 
     def find(self, wanted: str) -> str | None:
-        """The column of that name. Spacing and letter case count only to tell two columns apart."""
-        if wanted in self.frame.columns:
-            return wanted
-        matches = [name for name in self.frame.columns if _fold(name) == _fold(wanted)]
-        return matches[0] if len(matches) == 1 else None
+        return find_name(wanted, self.frame.columns)
 
     def column(self, wanted: str, remedy: str) -> str:
         found = self.find(wanted)
@@ -102,6 +98,14 @@ def column_names(place: str, header: Sequence[str]) -> list[str]:
             f"{place} has more than one column named {some(repeated)}. The first row must name each column once."
         )
     return names
+
+
+def find_name(wanted: str, names: Collection[str]) -> str | None:
+    """Spacing and letter case count only to tell two columns apart."""
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if _fold(name) == _fold(wanted)]
+    return matches[0] if len(matches) == 1 else None
 
 
 def words_of(name: str) -> list[str]:

@@ -10,6 +10,7 @@ import scipy.sparse
 from hypothesis import given, strategies
 
 from automl.data.bags import ngrams, tfidf
+from automl.data.bags.bags import Bags, side_by_side, stacked
 from automl.data.bags.rows import to_arrays
 from automl.data.read import sparse_rows
 from automl.errors import InputError
@@ -20,7 +21,9 @@ TEXTS = strategies.lists(strategies.text(strategies.characters(codec="utf-8"), m
 
 
 def counted(texts):
-    return scipy.sparse.vstack(list(ngrams.counts(pa.array(texts, pa.large_string()), True)), "csr")
+    return scipy.sparse.vstack(
+        [bags.matrix() for bags in ngrams.counts(pa.array(texts, pa.large_string()), True)], "csr"
+    )
 
 
 @given(TEXTS)
@@ -62,7 +65,7 @@ def test_an_unseen_title_lands_near_those_that_it_resembles():
     new = read_inputs(
         pd.DataFrame({"title": ["Sr. Program Mgr", "BUS OPERATR", "nurses", *titles]}), found.definition.encoding
     )
-    nearest = (new.encoded.bags[:3] @ new.encoded.bags[3:].T).toarray().argmax(axis=1)
+    nearest = (new.encoded.bags[:3].matrix() @ new.encoded.bags[3:].matrix().T).toarray().argmax(axis=1)
     assert [titles[row].partition(" ")[2] for row in nearest] == ["Program Manager", "Bus Operator", "Nurse"]
     assert not found.definition.shape.bags[0].is_optional, "validation holds no unseen title, so it cannot decide"
 
@@ -88,7 +91,7 @@ def test_scripts_without_spaces_are_text_and_no_ids(letters, good, bad):
     noise = ["".join(random.choice(list(letters), 8)) for _ in is_good]
     texts = [own[:4] + (good if each else bad) + own[4:] for own, each in zip(noise, is_good, strict=True)]
     data = prepared(pd.DataFrame({"text": texts, "y": is_good}), target="y").dataset
-    bags = data.inputs.bags.toarray() > 0
+    bags = data.inputs.bags.matrix().toarray() > 0
     assert (bags == data.answers[:, None]).all(axis=0).any(), "a term tells the class"
 
 
@@ -101,7 +104,7 @@ def test_no_rare_word_stands_in_a_definition_and_one_of_a_single_row_is_no_term(
     stored = found.definition.model_dump_json().lower()
     assert not any(word.lower() in stored for word in SECRET.split())
     assert (
-        read_inputs(pd.DataFrame({"review": [SECRET, "lovely"]}), found.definition.encoding).encoded.bags.indptr[1] == 0
+        read_inputs(pd.DataFrame({"review": [SECRET, "lovely"]}), found.definition.encoding).encoded.bags.counts[0] == 0
     )
 
 
@@ -127,14 +130,14 @@ def test_a_sparse_matrix_is_the_same_after_its_way_through_text(seed):
     matrix.data = (matrix.data - 0.5) * 10.0 ** random.integers(-20, 20, matrix.nnz).astype(np.float32)
     cells = sparse_rows.written(matrix)
     assert all(sparse_rows.ROW.fullmatch(cell) for cell in cells if cell)
-    assert (sparse_rows.parsed(pa.array(cells.tolist(), pa.large_string()))[:, :400] != matrix).nnz == 0
+    assert (Bags(*sparse_rows.parsed(pa.array(cells.tolist(), pa.large_string())), 400).matrix() != matrix).nnz == 0
 
 
 def test_a_wide_sparse_matrix_stays_sparse():
     rows = np.arange(300)
     matrix = scipy.sparse.csr_array((1.0 + rows, (rows, rows % 10 * 10**7)), shape=(300, 10**8))
     inputs = prepared((matrix, rows % 10 < 5)).dataset.inputs
-    assert (inputs.dense.shape, inputs.bags.shape, inputs.bags.nnz) == ((240, 0), (240, 10), 240)
+    assert (inputs.dense.shape, inputs.bags.size, list(inputs.bags.counts)) == ((240, 0), 10, [1] * 240)
 
 
 def test_a_matrix_gives_the_same_rows_dense_or_sparse_and_must_keep_its_width():
@@ -150,7 +153,7 @@ def test_a_matrix_gives_the_same_rows_dense_or_sparse_and_must_keep_its_width():
 def test_no_run_of_characters_comes_from_fewer_than_ten_rows():
     texts = reviews().review.mask(lambda texts: texts.index < 9, f"call {SECRET}")
     vocabulary = tfidf.fit(pd.Categorical(texts), 10_000)
-    assert tfidf.apply(vocabulary, pd.Categorical(["555017", "zbigni", "lovel"])).indptr[:3].tolist() == [0, 0, 0]
+    assert tfidf.apply(vocabulary, ["555017", "zbigni", "lovel"]).counts[:2].tolist() == [0, 0]
 
 
 def test_a_column_that_every_row_of_a_sparse_matrix_fills_is_a_number_too():
@@ -176,3 +179,17 @@ def test_the_lines_within_a_quoted_text_do_not_decide_the_separator(lines):
     table = reviews()
     table.assign(review=table.review + lines * 3).to_csv("t.csv", index=False)
     assert prepared("t.csv", target="mood").definition.rows == 160
+
+
+@given(strategies.integers(0, 1000))
+def test_bags_are_indexed_and_joined_as_scipy_does_it(seed):
+    random = np.random.default_rng(seed)
+    matrices = [scipy.sparse.random_array((6, 9), density=0.2, rng=random, dtype=np.float32).tocsr() for _ in range(3)]
+    parts, rows = list(map(Bags.of, matrices)), random.integers(6, size=seed % 9)
+    for found, expected in (
+        (side_by_side(parts), scipy.sparse.hstack(matrices)),
+        (stacked(parts, 9), scipy.sparse.vstack(matrices)),
+        (parts[0][rows], matrices[0][rows]),
+        (parts[0][2:5], matrices[0][2:5]),
+    ):
+        np.testing.assert_array_equal(found.matrix().toarray(), expected.toarray())

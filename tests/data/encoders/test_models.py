@@ -1,7 +1,6 @@
 """Pretrained encoders: their outputs, and where their files come from."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -78,10 +77,10 @@ def test_a_path_that_is_not_there_is_refused():
         files.find("bert", "./models/of/mine")
 
 
-def test_other_files_than_the_study_had_are_refused(tiny_encoders, tmp_path):
+def test_other_files_than_were_exported_are_refused(tiny_encoders, tmp_path):
     encoder = files.find("bert", str(tiny_encoders["text_encoder"]))
-    copy = shutil.copytree(tiny_encoders["text_encoder"], tmp_path / "copy")
-    assert files.loaded(encoder, copy) is files.loaded(encoder)
-    (copy / "sentence_bert_config.json").write_text('{"max_seq_length": 5}')
+    checksum = files.export(encoder, tmp_path / "copy")
+    files.load_exported(encoder, tmp_path / "copy", checksum)
+    (tmp_path / "copy/sentence_bert_config.json").write_text('{"max_seq_length": 5}')
     with pytest.raises(InputError, match="does not hold the files"):
-        files.loaded(encoder, copy)
+        files.load_exported(encoder, tmp_path / "copy", checksum)

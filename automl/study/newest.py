@@ -1,0 +1,105 @@
+"""Follow a study's final model as it improves.
+
+A process of its own converts each one, so that TensorFlow takes neither the caller's memory nor its interpreter.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from automl.errors import AutoMLError, InputError
+from automl.predictor.export import load_export
+from automl.predictor.predictor import Predictor
+from automl.store.catalogue import get_study
+from automl.study.asking.request import stored_study
+
+_LOOK_SECONDS = 2
+_RETRY_SECONDS = 20
+
+OnModel = Callable[[str, Predictor], None]  # hears the study's name too
+
+
+@contextlib.contextmanager
+def following_models(
+    study: str, storage: str | None, on_model: OnModel, on_note: Callable[[str], None]
+) -> Iterator[None]:
+    """`on_model` has heard the present model on entry. It hears each later one from another thread."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        follower = _Follower(study, storage, Path(folder), on_model)
+        try:
+            follower.look()
+            threading.Thread(target=follower.keep_looking, args=[on_note], daemon=True).start()
+            yield
+        finally:
+            follower.stop()
+
+
+class _Follower:
+    def __init__(self, study: str, storage: str | None, folder: Path, on_model: OnModel) -> None:
+        self._source, self._storage, self._folder, self._on_model = study, storage, folder, on_model
+        stored = stored_study(study, storage)
+        self._name, self._database = stored.name, stored.database.impatient()
+        self._delivered: object = None
+        self._stopping = threading.Event()
+        self._process: subprocess.Popen[str] | None = None
+
+    def look(self) -> None:
+        study = get_study(self._database, self._name)
+        if result := study.result():
+            model: object = study.key, result.blend, result.refit
+        elif kept := study.kept_models():
+            model = study.key, kept[0].number
+        else:
+            raise InputError(f"No trial of {study.name!r} has completed. Run automl optimize, or wait for a worker.")
+        if model != self._delivered:
+            self._on_model(self._name, self._converted())
+            self._delivered = model
+
+    def keep_looking(self, on_note: Callable[[str], None]) -> None:
+        trouble = ""
+        while not self._stopping.wait(_RETRY_SECONDS if trouble else _LOOK_SECONDS):
+            try:
+                self.look()
+                trouble = ""
+            except Exception as error:  # whatever it is, the model in use stays
+                cause = self._database.address.scrub(error)
+                if cause != trouble and not self._stopping.is_set():
+                    on_note(f"Keeping the present model. {cause}")
+                trouble = cause
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+    def _converted(self) -> Predictor:
+        # The URL may hold a password, which others could read in a command line.
+        environment = os.environ | {"AUTOML_FOLLOWED_STORAGE": self._storage or ""}
+        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+            words = [sys.executable, "-P", "-m", __name__, self._source, folder]
+            self._process = subprocess.Popen(words, env=environment, stderr=subprocess.PIPE, text=True)
+            _, errors = self._process.communicate()
+            if self._process.returncode:
+                raise AutoMLError(f"The model of {self._name!r} could not be loaded: {errors.strip()[-1500:]}")
+            return load_export(Path(folder))
+
+
+def _write(study: str, folder: str) -> None:
+    from automl.final.models import stored_predictor
+    from automl.predictor.exporting import write_model
+
+    os.nice(5)  # requests come first
+    try:
+        write_model(stored_predictor(stored_study(study, os.environ["AUTOML_FOLLOWED_STORAGE"] or None)), Path(folder))
+    except AutoMLError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    _write(*sys.argv[1:])
