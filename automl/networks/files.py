@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from automl.errors import InputError, some
-from automl.networks import contents, layers
+from automl.networks import contents, layers, weightless
 from automl.networks.runtime import keras
 
+# Importing them registers them, without which no model loads.
 _OUR_LAYERS = {
     keras.saving.get_registered_name(layer)
-    for layer in (layers.TableFeatures, layers.MemberDense, contents.TermSum, contents.EncoderFeatures)
+    for layer in (
+        *(layers.TableFeatures, layers.MemberDense, contents.TermSum, contents.EncoderFeatures),
+        *(weightless.NumberNoise, weightless.Normalised, weightless.Shortcut, weightless.LogLink),
+    )
 }
 
 

@@ -50,6 +50,8 @@ def _json_rows(content: bytes) -> list[Row]:
     document = parsed(content)
     if not isinstance(document, dict) or list(document) != ["rows"] or not isinstance(document["rows"], list):
         raise InputError('The body must be {"rows": [{"column": value}]}, and options go in the query.')
+    if not document["rows"]:
+        raise InputError("The body has no rows. Give at least one.")
     for number, row in enumerate(document["rows"]):
         if not isinstance(row, dict):
             raise InputError(f'Row {number} is not an object. Write it as {{"column": value}}.')

@@ -17,7 +17,8 @@ CHARACTERS = 1_000_000  # of all its texts that become n-grams or an encoder's f
 
 def check_count(count: int, limit: int, what: str) -> None:
     if count > limit:
-        raise HTTPException(413, f"The request has more than {limit:,} {what}, the limit. Send it in parts.")
+        status = 422 if what in ("rows", "images") else 413  # those two are part of the schema
+        raise HTTPException(status, f"The request has more than {limit:,} {what}, the limit. Send it in parts.")
 
 
 def check_rows(served: Served, rows: Sequence[Row]) -> None:

@@ -17,9 +17,9 @@ _REFUSALS = {
     "400": "The body is not JSON.",
     "401": "The token is missing or wrong.",
     "403": "The Host header does not name this machine.",
-    "413": "The request is past a limit.",
+    "413": "The request has too many bytes, pixels or characters.",
     "415": "The body has another Content-Type.",
-    "422": "A row or an option is wrong.",
+    "422": "A row or an option is wrong, or there are too many rows.",
 }
 _ERROR = {
     "type": "object",
@@ -58,16 +58,19 @@ def openapi(served: Served, has_token: bool) -> Json:
 
 def _predict(served: Served) -> Json:
     rows = {"type": "array", "items": _named("Row"), "maxItems": limits.IMAGES if served.takes_images else limits.ROWS}
-    content: Json = {JSON: {"schema": _object({"rows": rows | {"minItems": 1}}) | {"additionalProperties": False}}}
-    content[CSV] = {}
-    if served.takes_images:
-        content["image/*"] = {}
+    schema = _object({"rows": rows | {"minItems": 1}}) | {"additionalProperties": False}
+    files = f"{CSV} or image/*" if served.takes_images else CSV  # whose contents no schema can state
+    body = {
+        "required": True,
+        "description": f"A file of the type {files} works too.",
+        "content": {JSON: {"schema": schema}},
+    }
     answer = _object({"predictions": _array(_named("Prediction")), "notes": _array({"type": "string"})})
     return {
         "operationId": "predict",
         "summary": "A prediction for each row.",
         "parameters": _options(served),
-        "requestBody": {"required": True, "content": content},
+        "requestBody": body,
         "responses": {"200": _response("The predictions, and notes on unusual rows.", answer), **_refusals(*_REFUSALS)},
     }
 

@@ -48,7 +48,7 @@ def fit(column: Column, values: pd.Categorical, plain: bool) -> Fitted | Dropped
     if len(levels) + open_ended < 2:
         return Dropped("no value repeats enough" if len(values.categories) > 2 else "constant")
     column, written = column.replace(levels=levels, open_ended=open_ended), values.unique()
-    slips = list(written[(_codes(column, written.tolist()) > 0) & ~written.isin(levels)])
+    slips = list(written[(np.array(_codes(column, written.tolist())) > 0) & ~written.isin(levels)])
     return Fitted(column, slips)
 
 
@@ -68,7 +68,7 @@ def is_prose(values: pd.Categorical) -> bool:
 
 
 def apply(column: Column, values: list[str]) -> Features:
-    return Features(codes=[_codes(column, values)] if column.levels else [])
+    return Features(codes=[np.array(_codes(column, values))] if column.levels else [])
 
 
 def describe(column: Column) -> list[str]:
@@ -81,7 +81,7 @@ def is_unknown(column: Column, values: list[str]) -> np.ndarray | None:
     if column.vocabulary and (column.open_ended or not column.levels):
         return None
     codes = _codes(column, values)
-    return None if codes.all() else (codes == 0) & ~is_missing(values)
+    return None if all(codes) else (np.array(codes) == 0) & ~is_missing(values)
 
 
 def compare(place: str, column: Column, tally: Tally) -> list[str]:
@@ -104,10 +104,10 @@ def _without_slips(counts: dict[str, int]) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count >= 5 or 20 * count > usual[_folded(name)]}
 
 
-def _codes(column: Column, values: list[str]) -> np.ndarray:
+def _codes(column: Column, values: list[str]) -> list[int]:
     """1-based positions in the levels. `PRO` is the trained `pro`, unless training had more than one spelling."""
     exact, folded = _lookups(column.levels)
-    return np.array([exact.get(name) or folded.get(_folded(name), 0) for name in values], int)
+    return [exact.get(name) or folded.get(_folded(name), 0) for name in values]
 
 
 @functools.lru_cache(512)

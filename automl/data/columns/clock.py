@@ -6,7 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from automl.data.columns import measures
-from automl.data.columns.kind import Apart, Dropped, Features, Fitted, Kind, Read, Sample, each_apart, read_each
+from automl.data.columns.kind import (
+    Apart,
+    Dropped,
+    Features,
+    Fitted,
+    Kind,
+    Read,
+    Sample,
+    each_apart,
+    read_each,
+    spelled,
+)
 from automl.data.read.table import Table, words_of
 from automl.spec.encoding import Column
 
@@ -74,5 +85,6 @@ KIND = Kind(
     measures.is_outside,
     measures.compare,
     higher="later times",
+    schema=lambda column: spelled("[0-9]{1,2}(:[0-5][0-9]){1,2}( ?[AaPp][Mm])?"),
     show=_show,
 )

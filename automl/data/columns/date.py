@@ -3,13 +3,14 @@
 import datetime
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from automl.data.columns import measures
-from automl.data.columns.kind import Apart, Dropped, Features, Fitted, Kind, Read, Sample
+from automl.data.columns.kind import Apart, Dropped, Features, Fitted, Kind, Read, Sample, spelled
 from automl.data.read import cells
 from automl.data.read.table import Table
 from automl.errors import InputError
@@ -55,8 +56,8 @@ def read(table: Table, name: str, column: Column) -> Read:
     days, unreadable = _read(distinct, np.full(len(distinct), bool(day_first)))
     placeholders = _placeholders(days) if column.placeholders is None else column.placeholders
     days[np.isin(days, placeholders)] = np.nan
-    spelled = column.replace(day_first=day_first, placeholders=placeholders)
-    return Read(spelled, days[codes], table.frame[name][unreadable[codes]])
+    seen = column.replace(day_first=day_first, placeholders=placeholders)
+    return Read(seen, days[codes], table.frame[name][unreadable[codes]])
 
 
 def read_apart(column: Column, given: Sequence[object]) -> Apart:
@@ -88,6 +89,12 @@ def describe(column: Column) -> list[str]:
     if column.day_first is not None:
         found.append("read day first" if column.day_first else "read month first")
     return found
+
+
+def schema(column: Column) -> dict[str, Any]:
+    serial = {"type": "number", "minimum": 20_000, "exclusiveMaximum": 70_000}
+    moment = "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])[ T]([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}Z?"
+    return {"anyOf": [{"type": "string", "format": "date"}, spelled(moment), serial]}
 
 
 def _show(days: float) -> str:
@@ -204,6 +211,7 @@ KIND = Kind(
     describe,
     measures.is_outside,
     measures.compare,
+    schema=schema,
     wanted="a date that can be read in one way only, such as 2024-01-31",
     higher="later dates",
     show_exactly=_show,

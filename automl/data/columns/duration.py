@@ -8,7 +8,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from automl.data.columns import measures
-from automl.data.columns.kind import Apart, Dropped, Features, Fitted, Kind, Read, Sample, each_apart, read_each
+from automl.data.columns.kind import (
+    Apart,
+    Dropped,
+    Features,
+    Fitted,
+    Kind,
+    Read,
+    Sample,
+    each_apart,
+    read_each,
+    spelled,
+)
 from automl.data.read import cells
 from automl.data.read.table import Table
 from automl.spec.encoding import Column
@@ -98,5 +109,6 @@ KIND = Kind(
     measures.is_outside,
     measures.compare,
     higher="longer spans",
+    schema=lambda column: spelled("[0-9]{1,9}((:[0-5][0-9]){1,2}| ?[wdhms])|[0-9]{1,9}h [0-9]{1,9}m"),
     show=_show,
 )

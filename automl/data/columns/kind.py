@@ -228,6 +228,12 @@ def describe_contents(column: Column) -> list[str]:
     return [*found, column.embedding.description] if column.embedding else found
 
 
+def spelled(pattern: str, types: Sequence[str] = ("string", "null")) -> dict[str, Any]:
+    """The `schema` of a cell whose text has this pattern, or marks it as missing. It need not have every spelling."""
+    missing = "|".join(re.sub(r"[.?\\]", r"\\\g<0>", mark) for mark in cells.NOT_A_VALUE)
+    return {"type": list(types), "pattern": f"^ *({pattern}|{missing}) *$"}
+
+
 def read_as_written(table: Table, name: str, column: Column) -> Read:
     """The `read` of a kind whose values are text."""
     return Read(column, cells.categories(table.frame[name]))

@@ -9,7 +9,19 @@ import numpy as np
 import pandas as pd
 
 from automl.data.columns import measures
-from automl.data.columns.kind import READABLE, SCALARS, Apart, Dropped, Features, Fitted, Kind, Read, Sample, Tally
+from automl.data.columns.kind import (
+    READABLE,
+    SCALARS,
+    Apart,
+    Dropped,
+    Features,
+    Fitted,
+    Kind,
+    Read,
+    Sample,
+    Tally,
+    spelled,
+)
 from automl.data.read import numbers
 from automl.data.read.table import Table, words_of
 from automl.errors import InputError
@@ -59,8 +71,8 @@ def read(table: Table, name: str, column: Column) -> Read:
     found = numbers.read_numbers(table, name, column.decimal, _plausible(scale) if scale else None)
     if found.unit and column.unit not in (None, found.unit):
         raise InputError(f"{table.name}, column {name!r}: the unit is {found.unit!r}. Convert it to {column.unit!r}.")
-    spelled = column.replace(decimal=found.decimal or column.decimal, unit=found.unit or column.unit)
-    return Read(spelled, found.values, table.frame[name][found.unreadable] if found.unreadable.any() else ())
+    seen = column.replace(decimal=found.decimal or column.decimal, unit=found.unit or column.unit)
+    return Read(seen, found.values, table.frame[name][found.unreadable] if found.unreadable.any() else ())
 
 
 def read_apart(column: Column, given: Sequence[object]) -> Apart:
@@ -92,7 +104,8 @@ def describe(column: Column) -> list[str]:
 
 
 def schema(column: Column) -> dict[str, Any]:
-    return {"type": SCALARS, "minimum": -1e308, "maximum": 1e308, "pattern": numbers.pattern(column.unit)}
+    number = rf"[+-]?[$€£¥₹]?([0-9]{{1,99}}([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9])? ?(%|{column.unit or ''})"
+    return spelled(number, SCALARS)
 
 
 def compare(place: str, column: Column, tally: Tally) -> list[str]:

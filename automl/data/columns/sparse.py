@@ -104,5 +104,6 @@ KIND = Kind(
     apply,
     describe,
     is_open=True,
+    schema=lambda column: {"type": ["string", "null"], "pattern": f"^({sparse_rows.ROW.pattern})?$"},
     bagging=Bagging(fit_terms, apply_terms, of_words=False),
 )

@@ -51,7 +51,7 @@ def _notes(column: Column, cells: list[Any], read: Apart) -> Iterator[str]:
     is_unusual = kind.is_unusual(column, read.values)
     if is_unusual is not None and np.count_nonzero(is_unusual):
         yield _note(column, is_unusual, f"{some([cells[is_unusual.argmax()]])} is {kind.unusual}")
-    if np.count_nonzero(is_blank := is_missing(read.values)) and not had_blanks(column):
+    if not had_blanks(column) and np.count_nonzero(is_blank := is_missing(read.values)):
         yield _note(column, is_blank, "the value is missing, and none was in training")
     if read.has_other_spelling:
         yield (

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl.data.read.cells import NOT_A_VALUE, array_of, is_value, mask, matches, strings, text_of
+from automl.data.read.cells import array_of, is_value, mask, matches, strings, text_of
 from automl.data.read.table import Table
 from automl.errors import InputError
 
@@ -77,13 +77,6 @@ def read_apart(cells: Sequence[object], decimal: str, unit: str | None) -> Numbe
     is_other = np.isnan(usual) & ~np.isnan(other)
     values[rest], unreadable[rest], *_ = _numbers(written, np.where(is_other, other, usual))
     return Numbers(values, unreadable, _THOUSANDS[decimal] if is_other.any() else decimal)
-
-
-def pattern(unit: str | None) -> str:
-    """The usual texts that `read_apart` takes, as JSON Schema has patterns."""
-    missing = "|".join(re.sub(r"([.?\\])", r"\\\1", mark) for mark in NOT_A_VALUE)
-    number = r"[$€£¥₹]?([0-9]{1,300}([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9])?"
-    return f"^ *[+-]?({missing}|{number} ?(%|{unit or ''})) *$"
 
 
 def _plain(cell: object, decimal: str) -> float:
