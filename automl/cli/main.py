@@ -60,6 +60,9 @@ def _run() -> int:
     except AutoMLError as error:
         note(str(error))
         return 2 if isinstance(error, InputError) else 1
+    except ModuleNotFoundError as error:
+        note(f"This needs {error.name}, which is not installed. Install automl with all its dependencies.")
+        return 1
     except Exception as error:
         is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
         note(f"The disk is full: {error}. Free some space, and try again." if is_full else traceback.format_exc())

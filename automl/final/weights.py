@@ -47,16 +47,18 @@ def without_idle(loss: Loss, weights: np.ndarray, firmness: float, sizes: np.nda
 
     By the loss's curvature, the members that are most like one take over its weight.
     """
-    least, _, curvature = loss(weights)
-    root, fewest = _root(curvature() + _prior(len(weights), firmness)), weights
+    loss_of_all, _, curvature = loss(weights)
+    root = _root(curvature() + _prior(len(weights), firmness))
+    chosen = weights
     for index in np.argsort(weights / sizes):
-        is_kept, rest = (fewest > 0) & (np.arange(len(weights)) != index), np.zeros(len(weights))
+        is_kept = (chosen > 0) & (np.arange(len(weights)) != index)
         if not is_kept.any():
             break
-        rest[is_kept] = nnls(root[:, is_kept], root @ weights)[0]
-        if rest.any() and loss(rest * weights.sum() / rest.sum())[0] <= least + _UNMEASURABLE:
-            fewest = rest
-    return fewest
+        tried = np.zeros(len(weights))
+        tried[is_kept] = nnls(root[:, is_kept], root @ weights)[0]
+        if tried.any() and loss(tried * weights.sum() / tried.sum())[0] <= loss_of_all + _UNMEASURABLE:
+            chosen = tried
+    return chosen
 
 
 def _prior(count: int, firmness: float) -> np.ndarray:

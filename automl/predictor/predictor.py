@@ -18,7 +18,8 @@ from automl.data.copies import key_of
 from automl.data.encoders.contents import embedded
 from automl.data.inputs import INPUTS
 from automl.data.inputs.kind import Asked, DictReader, NewInput
-from automl.data.read.dicts import Row, cells_of, rows_in
+from automl.data.read.dicts import Row, columns_of, rows_in
+from automl.data.read.table import folded
 from automl.errors import InputError, some
 from automl.predictor import evaluation
 from automl.predictor.network import Network
@@ -40,7 +41,7 @@ def _warn(note: str) -> None:
     warnings.warn(note, stacklevel=2)
 
 
-class Answers(NamedTuple):
+class Answered(NamedTuple):
     predictions: list[dict[str, Any]]  # for each row, the columns of `automl predict`
     notes: list[str]
 
@@ -73,7 +74,7 @@ class Predictor:
     def ranked_by(self) -> str:
         """The column of `predict_frame` that `--rank` sorts by."""
         if len(self.target.classes) > 2:
-            raise InputError("--rank needs two classes or a number. Sort by one of the probability columns instead.")
+            raise InputError("Ranking needs two classes or a number. Sort by one of the probability columns instead.")
         return "prediction" if self.target.positive is None else f"probability_{self.target.positive_label}"
 
     def predict(self, data: Any) -> np.ndarray:
@@ -97,17 +98,20 @@ class Predictor:
         self, data: Any, keep: Sequence[str] = (), encoding: str | None = None
     ) -> Iterator[pd.DataFrame]:
         """The same in parts, so that a file of any length fits in memory. Notes and some errors follow the last."""
+        keep = _names(keep)
         if (rows := rows_in(data)) is not None:
             yield pd.DataFrame(self._answer_columns(rows, keep, self._note, np.array(self.target.classes, object)))
             return
         for inputs in self._read(data, encoding, in_parts=True):
             yield self._frame(inputs, keep)
 
-    def answer(self, rows: Sequence[Row], keep: Sequence[str] = ()) -> Answers:
+    def answer(self, data: Row | Sequence[Row], keep: Sequence[str] = ()) -> Answered:
         """What `automl serve` answers."""
+        if (rows := rows_in(data)) is None:
+            raise InputError(f"answer takes a dict or a list of them, not a {type(data).__name__}. Use predict_frame.")
         notes: list[str] = []
-        columns = self._answer_columns(rows, keep, notes.append, self.classes)
-        return Answers([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)], notes)
+        columns = self._answer_columns(rows, _names(keep), notes.append, self.classes)
+        return Answered([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)], notes)
 
     def evaluate(self, data: Any, encoding: str | None = None) -> Scores:
         """Score labelled data: a table with the target column, or a folder per class."""
@@ -175,7 +179,9 @@ class Predictor:
         self, rows: Sequence[Row], keep: Sequence[str], on_note: Callable[[str], None], labels: np.ndarray
     ) -> dict[str, list[Any]]:
         columns = self._columns(self.predict_encoded(self._read_dicts(rows, on_note)), labels)
-        kept = {f"input_{name}" if name in columns else name: cells_of(rows, name) for name in keep}
+        names = list({folded(name): name for name in keep}.values())
+        cells = zip(names, columns_of(rows, names), strict=True)
+        kept = {f"input_{name}" if name in columns else name: own for name, own in cells}
         return kept | {name: values.tolist() for name, values in columns.items()}
 
     def _columns(self, predictions: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
@@ -188,6 +194,10 @@ class Predictor:
 def _complete(inputs: NewInput) -> Inputs:
     """Nothing of new input is kept on disk, so its vectors are computed each time."""
     return embedded(inputs.encoded.inputs, inputs.encoded.contents)
+
+
+def _names(given: Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def _as_path(data: Any) -> Any:

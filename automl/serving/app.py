@@ -99,11 +99,11 @@ def _infer(served: Served, content: bytes, request: Request) -> Reply:
 async def _body(request: Request) -> bytes:
     if request.headers.get("content-encoding", "identity") != "identity":
         raise HTTPException(415, "The body is compressed. Send it as it is.")
-    limits.check_count(int(request.headers.get("content-length", 0)), limits.BODY_BYTES, "bytes")
+    limits.BYTES.check(int(request.headers.get("content-length", 0)))
     content = bytearray()
     async for part in request.stream():
         content += part
-        limits.check_count(len(content), limits.BODY_BYTES, "bytes")
+        limits.BYTES.check(len(content))
     return bytes(content)
 
 

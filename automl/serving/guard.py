@@ -23,10 +23,12 @@ class Guard:
         headers = Headers(scope=scope)
         if self._checks_host and not is_loopback(headers.get("host", "")):
             return JSONResponse({"error": "Ask this server as localhost or 127.0.0.1."}, 403)
+        if not self._token and not is_loopback(headers.get("origin", "localhost").rpartition("//")[2]):
+            return JSONResponse({"error": "Pages of other sites may not ask this server."}, 403)
         if not self._token or scope["path"] in OPEN_PATHS:
             return None
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and hmac.compare_digest(token.strip().encode("latin-1"), self._token):
             return None
-        error = "Send the server's AUTOML_TOKEN in the header Authorization: Bearer TOKEN."
+        error = "The token is missing or wrong. It is the server's AUTOML_TOKEN, sent as Authorization: Bearer TOKEN."
         return JSONResponse({"error": error}, 401, {"www-authenticate": "Bearer"})

@@ -51,12 +51,17 @@ function chance([name, value]) {
   return element("tr", {}, element("th", {}, name.slice(PROBABILITY.length)), ...cells);
 }
 
+// JSON's true is the class True.
+function labelOf(prediction) {
+  return typeof prediction === "boolean" ? (prediction ? "True" : "False") : prediction;
+}
+
 async function predict() {
   const cells = await Promise.all([...inputs].map(async ([name, input]) => [name, await valueOf(input)]));
   const { predictions, notes } = await ask("predict", { rows: [Object.fromEntries(cells)] });
   const { prediction, ...chances } = predictions[0];
   const likeliest = Object.entries(chances).sort((a, b) => b[1] - a[1]).slice(0, SHOWN_CLASSES);
-  byId("prediction").textContent = likeliest.length ? prediction : Number(prediction.toPrecision(6));
+  byId("prediction").textContent = likeliest.length ? labelOf(prediction) : Number(prediction.toPrecision(6));
   byId("chances").replaceChildren(...likeliest.map(chance));
   byId("notes").replaceChildren(...notes.map((note) => element("li", {}, withoutRow(note))));
 }

@@ -1,15 +1,15 @@
 """`POST /predict`: a body and the options of `automl predict`, to an answer."""
 
 import codecs
-import email.message
 import json
+import re
 from typing import NamedTuple
 
 from starlette.datastructures import QueryParams
 
 from automl.errors import InputError, did_you_mean, some
 from automl.serving import limits
-from automl.serving.bodies import read_body
+from automl.serving.bodies import CSV, read_body
 from automl.serving.served import Served
 
 # Python's other codecs include some that unpack or that take quadratic time.
@@ -18,6 +18,7 @@ ENCODINGS = (
     *(f"cp{page}" for page in range(1250, 1259)),
     *("shift_jis", "cp932", "gbk", "gb18030", "big5", "euc_kr", "cp949", "koi8-r", "mac-roman"),
 )
+_CHARSET = re.compile(r'charset="?([\w-]+)', re.IGNORECASE)
 _OPTIONS = ("keep", "rank", "encoding")
 
 
@@ -33,15 +34,14 @@ def predict(served: Served, content: bytes, content_type: str, query: QueryParam
         if name not in _OPTIONS:
             raise InputError(f"There is no option {some([name])}. {did_you_mean(name[:60], _OPTIONS)}")
     ranked_by = served.predictor.ranked_by if _is_set("rank", query) else None
-    header = email.message.Message()
-    header["content-type"] = content_type
-    encoding = _encoding(_one("encoding", query, header.get_content_charset()))
+    media_type, charset = content_type.partition(";")[0].strip().lower(), _CHARSET.search(content_type)
+    encoding = _encoding(_one("encoding", query, charset[1] if charset and media_type == CSV else None))
 
-    body = read_body(served, content, header.get_content_type(), encoding)
+    body = read_body(served, content, media_type, encoding)
     limits.check_rows(served, body.rows)
     predictions, notes = served.predictor.answer(body.rows, query.getlist("keep"))
     for row in body.blank:
-        predictions[row].update(dict.fromkeys(served.outputs))
+        predictions.insert(row, dict.fromkeys(predictions[0]))
     if ranked_by:
         predictions.sort(key=lambda row: (row[ranked_by] is None, -(row[ranked_by] or 0)))
     notes = [*body.notes, *notes]

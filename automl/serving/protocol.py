@@ -4,9 +4,10 @@ import io
 from importlib.metadata import version
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from automl.data.columns import KINDS
+from automl.data.read.table import MAX_COLUMNS
 from automl.errors import InputError, did_you_mean, some
 from automl.serving import limits
 from automl.serving.bodies import parsed
@@ -30,8 +31,8 @@ class _Output(BaseModel):
 class _Request(BaseModel):
     id: str | None = None
     parameters: _Parameters = _Parameters()
-    inputs: list[Tensor]
-    outputs: list[_Output] = []
+    inputs: list[Tensor] = Field(fail_fast=True, max_length=MAX_COLUMNS)
+    outputs: list[_Output] = Field([], fail_fast=True, max_length=MAX_COLUMNS)
 
 
 def server_metadata() -> dict[str, Any]:
@@ -63,13 +64,17 @@ def infer(served: Served, content: bytes, json_length: str | None) -> Reply:
         values = [str(row[name]) if datatypes[name] == "BYTES" else row[name] for row in predictions]
         tensor: dict[str, Any] = {"name": name, "datatype": datatypes[name], "shape": [len(values)]}
         is_binary = output.parameters.binary_data
-        if request.parameters.binary_data_output if is_binary is None else is_binary:
+        if is_binary is None:
+            is_binary = request.parameters.binary_data_output
+        if is_binary:
             tail.append(packed(values, datatypes[name]))
             outputs.append(tensor | {"parameters": {"binary_data_size": len(tail[-1])}})
         else:
             outputs.append(tensor | {"data": values})
     answer = {"model_name": served.name, "parameters": {"notes": "\n".join(notes)}, "outputs": outputs}
-    head = dumped(answer if request.id is None else answer | {"id": request.id})
+    if request.id is not None:
+        answer["id"] = request.id
+    head = dumped(answer)
     if not tail:
         return Reply(head, len(rows), len(notes))
     headers = {"content-type": "application/octet-stream", JSON_LENGTH: str(len(head))}
@@ -78,7 +83,9 @@ def infer(served: Served, content: bytes, json_length: str | None) -> Reply:
 
 def _outputs(served: Served) -> dict[str, str]:
     datatypes = dict.fromkeys(served.outputs, "FP64")
-    return datatypes | {"prediction": "BYTES"} if served.predictor.target.classes else datatypes
+    if served.predictor.target.classes:
+        datatypes["prediction"] = "BYTES"
+    return datatypes
 
 
 def _parted(content: bytes, json_length: str | None) -> tuple[_Request, bytes]:

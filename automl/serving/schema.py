@@ -57,7 +57,8 @@ def openapi(served: Served, has_token: bool) -> Json:
 
 
 def _predict(served: Served) -> Json:
-    rows = {"type": "array", "items": _named("Row"), "maxItems": limits.IMAGES if served.takes_images else limits.ROWS}
+    limit = limits.IMAGES if served.takes_images else limits.ROWS
+    rows = {"type": "array", "items": _named("Row"), "maxItems": limit.most}
     schema = _object({"rows": rows | {"minItems": 1}}) | {"additionalProperties": False}
     files = f"{CSV} or image/*" if served.takes_images else CSV  # whose contents no schema can state
     body = {
@@ -97,7 +98,7 @@ def _row(served: Served) -> Json:
 
 def _cell(column: Column) -> Json:
     kind = KINDS[column.kind]
-    found = ", ".join([column.kind, *kind.describe(column)[:1]]) if column.scales.get("value") else column.kind
+    found = ", ".join([column.kind, *kind.describe(column)[:1]]) if kind.show else kind.wanted or column.kind
     cell = {"description": found, **kind.schema(column)}
     return cell | {"examples": examples} if (examples := list(filter(None, column.levels))) else cell
 

@@ -26,8 +26,13 @@ class Served:
 
     @property
     def image_columns(self) -> list[str]:
-        embedded = [column for column in self.columns if column.embedding and column.embedding.is_of_images]
-        return [IMAGE] if self.takes_images else [column.name for column in embedded]
+        return [IMAGE] if self.takes_images else [column.name for column in self.columns if column.holds_images]
+
+    @property
+    def text_columns(self) -> list[str]:
+        """Those that become n-grams or an encoder's features."""
+        contents = [column for column in self.columns if column.vocabulary or column.embedding]
+        return [column.name for column in contents if not column.holds_images]
 
     @property
     def outputs(self) -> list[str]:

@@ -5,7 +5,7 @@ import struct
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import BaseModel, Field, NonNegativeInt
 
 from automl.errors import InputError
 from automl.serving import limits
@@ -25,7 +25,7 @@ class _Parameters(BaseModel):
 
 class Tensor(BaseModel):
     name: str
-    shape: list[NonNegativeInt]
+    shape: list[NonNegativeInt] = Field(fail_fast=True)
     datatype: Literal[(*_NUMBERS, "BYTES")]  # type: ignore[valid-type]
     parameters: _Parameters = _Parameters()
     data: list[Any] = []
@@ -36,7 +36,7 @@ def cells_in(tensor: Tensor, binary: bytes) -> list[Any]:
     if not tensor.shape or tensor.shape[1:] not in ([], [1]):
         raise InputError(f"The input {tensor.name!r} must have the shape [rows] or [rows, 1].")
     rows = tensor.shape[0]
-    limits.check_count(rows, limits.ROWS, "rows")
+    limits.ROWS.check(rows)
     cells: list[Any] | None
     if tensor.parameters.binary_data_size is None:
         is_nested = len(tensor.shape) == 2 and all(isinstance(cell, list) for cell in tensor.data)

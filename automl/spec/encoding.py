@@ -44,6 +44,10 @@ class Column(Frozen):
 
     open_ended: bool = False  # many training values were too rare to be levels, so new ones are expected
 
+    @property
+    def holds_images(self) -> bool:
+        return bool(self.embedding and self.embedding.is_of_images)
+
 
 class TableEncoding(Frozen):
     kind: ClassVar[InputName] = "rows"

@@ -5,6 +5,7 @@ A process of its own converts each one, so that TensorFlow takes neither the cal
 
 import contextlib
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -15,11 +16,14 @@ from pathlib import Path
 from automl.errors import AutoMLError, InputError
 from automl.predictor.export import load_export
 from automl.predictor.predictor import Predictor
+from automl.store.address import Address
 from automl.store.catalogue import get_study
+from automl.store.database import Database
 from automl.study.asking.request import stored_study
 
 _LOOK_SECONDS = 2
-_RETRY_SECONDS = 20
+_LONGEST_WAIT = 300  # after trouble, the wait doubles up to this
+_CONVERTING_SECONDS = 1800
 
 OnModel = Callable[[str, Predictor], None]  # hears the study's name too
 
@@ -41,12 +45,12 @@ def following_models(
 
 class _Follower:
     def __init__(self, study: str, storage: str | None, folder: Path, on_model: OnModel) -> None:
-        self._source, self._storage, self._folder, self._on_model = study, storage, folder, on_model
+        self._folder, self._on_model = folder, on_model
         stored = stored_study(study, storage)
         self._name, self._database = stored.name, stored.database.impatient()
         self._delivered: object = None
-        self._stopping = threading.Event()
-        self._process: subprocess.Popen[str] | None = None
+        self._stopping, self._starting = threading.Event(), threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
 
     def look(self) -> None:
         study = get_study(self._database, self._name)
@@ -61,45 +65,51 @@ class _Follower:
             self._delivered = model
 
     def keep_looking(self, on_note: Callable[[str], None]) -> None:
-        trouble = ""
-        while not self._stopping.wait(_RETRY_SECONDS if trouble else _LOOK_SECONDS):
+        trouble, seconds = "", _LOOK_SECONDS
+        while not self._stopping.wait(seconds):
             try:
                 self.look()
-                trouble = ""
+                trouble, seconds = "", _LOOK_SECONDS
             except Exception as error:  # whatever it is, the model in use stays
                 cause = self._database.address.scrub(error)
                 if cause != trouble and not self._stopping.is_set():
                     on_note(f"Keeping the present model. {cause}")
-                trouble = cause
+                trouble, seconds = cause, min(2 * seconds, _LONGEST_WAIT)
 
     def stop(self) -> None:
-        self._stopping.set()
+        with self._starting:
+            self._stopping.set()
         if self._process:
             self._process.kill()
             self._process.wait()
 
     def _converted(self) -> Predictor:
-        # The URL may hold a password, which others could read in a command line.
-        environment = os.environ | {"AUTOML_FOLLOWED_STORAGE": self._storage or ""}
-        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
-            words = [sys.executable, "-P", "-m", __name__, self._source, folder]
-            self._process = subprocess.Popen(words, env=environment, stderr=subprocess.PIPE, text=True)
-            _, errors = self._process.communicate()
-            if self._process.returncode:
-                raise AutoMLError(f"The model of {self._name!r} could not be loaded: {errors.strip()[-1500:]}")
+        with self._starting:
+            if self._stopping.is_set():
+                raise AutoMLError("The server is stopping.")
+            command = [sys.executable, "-P", "-m", __name__]
+            process = self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+        with process, tempfile.TemporaryDirectory(dir=self._folder) as folder:
+            order = pickle.dumps((self._database.address, self._name, Path(folder)))  # a command line shows passwords
+            try:
+                errors = process.communicate(order, _CONVERTING_SECONDS)[1].decode(errors="replace").strip()
+            finally:
+                process.kill()
+            if process.returncode:
+                raise AutoMLError(f"The model of {self._name!r} could not be loaded: {errors[-1500:]}")
             return load_export(Path(folder))
 
 
-def _write(study: str, folder: str) -> None:
+def _write(address: Address, name: str, folder: Path) -> None:
     from automl.final.models import stored_predictor
     from automl.predictor.exporting import write_model
 
     os.nice(5)  # requests come first
     try:
-        write_model(stored_predictor(stored_study(study, os.environ["AUTOML_FOLLOWED_STORAGE"] or None)), Path(folder))
+        write_model(stored_predictor(get_study(Database.open(address), name)), folder)
     except AutoMLError as error:
         sys.exit(str(error))
 
 
 if __name__ == "__main__":
-    _write(*sys.argv[1:])
+    _write(*pickle.load(sys.stdin.buffer))  # from our own parent process

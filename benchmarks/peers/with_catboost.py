@@ -7,7 +7,7 @@ import pandas as pd
 from catboost import CatBoostClassifier
 
 import automl
-from automl.predictor.predictor import Answers
+from automl.predictor.predictor import Answered
 from automl.serving.server import Server
 
 
@@ -38,7 +38,7 @@ class Trees:
     def answer(self, rows, keep):
         labels = self.model.classes_.tolist()
         names = [f"probability_{label}" for label in labels]
-        return Answers(
+        return Answered(
             [
                 {"prediction": labels[chances.argmax()], **dict(zip(names, chances.tolist(), strict=True))}
                 for chances in self.predict(rows)

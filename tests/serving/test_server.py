@@ -72,6 +72,7 @@ def test_options_keep_and_rank_and_a_files_blank_row_keeps_its_place(server, exp
     header, first, second = table(2, 1).to_csv(index=False).splitlines()
     answer = server.ask("/predict", data="\n".join([header, first, ",,,,,", second]).encode(), headers=CSV).json()
     assert [row["prediction"] is None for row in answer["predictions"]] == [False, True, False]
+    assert answer["notes"] == []
 
 
 def test_an_unknown_category_is_a_note_and_a_bad_cell_is_named(server):
@@ -97,6 +98,11 @@ def test_an_unknown_category_is_a_note_and_a_bad_cell_is_named(server):
         ("/predict?rnak=true", {"json": {"rows": ROWS[:1]}}, 422, "Did you mean 'rank'"),
         ("/predict?keep=di", {"json": {"rows": ROWS[:1]}}, 422, "column 'di'"),
         ("/predict?encoding=zlib", {"data": b"a", "headers": CSV}, 422, "cp1252"),
+        ("/predict", {"data": b"a,b\n" + b"1\n" * 10**6, "headers": CSV}, 413, "lines"),
+        ("/predict", {"data": b"a", "headers": {"content-type": "text/csv; charset*0*=a; charset*=b"}}, 422, "no rows"),
+        ("/predict", {"json": {"rows": [ROWS[0] | {"joined": "2020-01-01" + " " * 999 + "1:00"}]}}, 422, "date"),
+        ("/v2/models/churn/infer", {"json": {"inputs": [{}] * 10**5}}, 422, "inputs"),
+        ("/v2/models/churn/infer", {"data": b"{}", "headers": {"origin": "https://other.example"}}, 403, "other sites"),
         ("/predict", {}, 405, "Not Allowed"),
         ("/v2/models/other/ready", {}, 404, "has 'churn'"),
         ("/health", {"headers": {"host": "rebound.example"}}, 403, "localhost"),
@@ -150,7 +156,7 @@ def test_tritons_client_gets_the_same_answers(server, expected, is_binary):
     result = client.infer("churn", inputs, outputs=outputs, request_id="7")
     np.testing.assert_allclose(result.as_numpy(PROBABILITY), expected[PROBABILITY], atol=1e-6)
     assert (result.get_response()["id"], set(result.as_numpy("prediction").astype(str))) == ("7", {LABEL, "No"})
-    with pytest.raises(InferenceServerException, match="the row has none"):
+    with pytest.raises(InferenceServerException, match="the row lacks it"):
         client.infer("churn", inputs[1:])
 
 

@@ -65,14 +65,16 @@ def concatenated(parts: Sequence[Inputs]) -> Inputs:
 
 
 def to_arrays(inputs: Inputs, name: str) -> dict[str, Any]:
-    """For `np.savez`."""
+    """For `np.savez`. Studies store these, with the names of a `csr_array`."""
     if not isinstance(inputs, BaggedRows):
         return {name: inputs}
-    return {name: inputs.dense} | {f"{name}_{part}": values for part, values in vars(inputs.bags).items()}
+    bags = inputs.bags
+    parts = {"indptr": bags.starts, "indices": bags.terms, "data": bags.weights, "shape": (len(bags), bags.size)}
+    return {name: inputs.dense} | {f"{name}_{part}": values for part, values in parts.items()}
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray], name: str) -> Inputs:
-    if f"{name}_terms" not in arrays:
+    if f"{name}_data" not in arrays:
         return arrays[name]
-    starts, terms, weights, size = (arrays[f"{name}_{part}"] for part in ("starts", "terms", "weights", "size"))
-    return BaggedRows(arrays[name], Bags(starts, terms, weights, int(size)))
+    starts, terms, weights, shape = (arrays[f"{name}_{part}"] for part in ("indptr", "indices", "data", "shape"))
+    return BaggedRows(arrays[name], Bags(starts, terms, weights, int(shape[1])))

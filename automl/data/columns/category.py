@@ -130,7 +130,7 @@ KIND = Kind(
     describe,
     is_unknown,
     compare,
-    unusual="unknown to the model",
+    unusual=lambda column: f"unknown to the model, which knows {some(filter(None, column.levels))}",
     bagging=Bagging(tfidf.fit, tfidf.apply, is_untidy),
     is_prose=is_prose,
 )

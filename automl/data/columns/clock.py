@@ -84,6 +84,7 @@ KIND = Kind(
     describe,
     measures.is_outside,
     measures.compare,
+    wanted="a time of day, such as 17:30",
     higher="later times",
     schema=lambda column: spelled("[0-9]{1,2}(:[0-5][0-9]){1,2}( ?[AaPp][Mm])?"),
     show=_show,

@@ -16,7 +16,7 @@ from automl.data.read.table import Table
 from automl.errors import InputError
 from automl.spec.encoding import Column
 
-_CLOCK = r"([ T,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*(Z|UTC|[+-]\d\d:?(\d\d)?)?)?"
+_CLOCK = r"([ T,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?[ \t\n\f\r]*([AaPp][Mm])?[ \t\n\f\r]*(Z|UTC|[+-]\d\d:?(\d\d)?)?)?"
 _YEAR_FIRST = r"\d{4}([-/.]\d{1,2}[-/.]\d{1,2}|-\d\d)" + _CLOCK
 _YEAR_LAST = r"\d{1,2}(/\d{1,2}/|-\d{1,2}-|\.\d\d\.)(\d{4}|\d\d)" + _CLOCK + r"|\d{1,2}\. ?\d{1,2}\. ?\d{4}" + _CLOCK
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -62,18 +62,17 @@ def read(table: Table, name: str, column: Column) -> Read:
 
 def read_apart(column: Column, given: Sequence[object]) -> Apart:
     """The day or the month comes first as in training, unless the cell itself rules that out."""
-    written = cells.array_of(list(map(cells.text_of, given)))
-    orders: dict[int, bool | None] = {}
+    written = cells.array_of([_shortened(cells.text_of(cell)) for cell in given])
+    day_first, is_unclear = np.zeros((2, len(given)), bool)
+    has_other_order = False
     for row in np.flatnonzero(cells.matches(written, _YEAR_LAST)).tolist():
-        cell = [written[row].as_py()]
-        known = (_shown_order(cell), column.day_first, _usual_order(cell))
-        orders[row] = next((order for order in known if order is not None), None)
-    days, unreadable = _read(written, np.array([bool(orders.get(row)) for row in range(len(given))], bool))
-    for row, order in orders.items():
-        unreadable[row] |= order is None and len(set(_leading_numbers([written[row].as_py()])[:, 0])) > 1
+        order = _order_of(written[row].as_py(), column.day_first)
+        day_first[row], is_unclear[row] = bool(order), order is None
+        has_other_order |= column.day_first not in (None, order)
+    days, unreadable = _read(written, day_first)
+    unreadable |= is_unclear & ~np.isnan(days)
     days[np.isin(days, column.placeholders or ())] = np.nan
-    is_other = column.day_first is not None and (not column.day_first) in orders.values()
-    return Apart(days, np.flatnonzero(unreadable).tolist(), is_other)
+    return Apart(days, np.flatnonzero(unreadable).tolist(), has_other_order)
 
 
 def fit(column: Column, days: np.ndarray, plain: bool) -> Fitted | Dropped:
@@ -93,8 +92,10 @@ def describe(column: Column) -> list[str]:
 
 def schema(column: Column) -> dict[str, Any]:
     serial = {"type": "number", "minimum": 20_000, "exclusiveMaximum": 70_000}
-    moment = "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])[ T]([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}Z?"
-    return {"anyOf": [{"type": "string", "format": "date"}, spelled(moment), serial]}
+    day = "(19|20)[0-9]{2}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    leap_day = "(19|20)(0[48]|[2468][048]|[13579][26])-02-29|2000-02-29"
+    clock = "[ T]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,9})?)?(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])?"
+    return {"anyOf": [{"type": "string", "format": "date"}, spelled(f"({day}|{leap_day}){clock}"), serial]}
 
 
 def _show(days: float) -> str:
@@ -148,7 +149,7 @@ def _period_start(cell: str) -> float:
         start = datetime.date.fromisocalendar(year, 1, 1) + datetime.timedelta(weeks=int(found["week"]) - 1)
     else:
         start = datetime.date(
-            year, 3 * int(quarter) - 2 if quarter else 1 + _MONTHS.index(found["month"][:3].lower()), 1
+            year, 3 * int(quarter) - 2 if quarter else 1 + _MONTHS.index(found["month"][:3].casefold()), 1
         )
     return (start - datetime.date(1970, 1, 1)).days
 
@@ -175,6 +176,20 @@ def _day_first(table: Table, name: str, written: list[str], trained: bool | None
         f"{table.name}, column {name!r}: in dates such as {written[np.argmax(first != second)]!r} it is unclear "
         "whether the day or the month comes first. Write them as year-month-day."
     )
+
+
+def _order_of(cell: str, trained: bool | None) -> bool | None:
+    """Whether its day comes first. None where that is open, and matters."""
+    for order in (_shown_order([cell]), trained, _usual_order([cell])):
+        if order is not None:
+            return order
+    first, second = _leading_numbers([cell])
+    return False if first == second else None
+
+
+def _shortened(cell: str) -> str:
+    """Beside one cell with nanoseconds, pandas can read no far date. A cell that is too long is left unreadable."""
+    return re.sub(r"(:\d\d[.,]\d{6})\d+", r"\1", cell) if len(cell) <= cells.LONGEST else "too long"
 
 
 def _with_year_last(written: pa.Array) -> list[str]:
@@ -212,7 +227,7 @@ KIND = Kind(
     measures.is_outside,
     measures.compare,
     schema=schema,
-    wanted="a date that can be read in one way only, such as 2024-01-31",
+    wanted="a clear and possible date, such as 2024-01-31",
     higher="later dates",
     show_exactly=_show,
 )

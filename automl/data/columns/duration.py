@@ -37,6 +37,7 @@ _UNITS = {  # in the order in which they are written
 _AMOUNTS = "".join(rf"(?:(\d{{1,15}}(?:[.,]\d+)?) ?{unit}(?:[, ]+(?:and )?|T)?)?" for unit in _UNITS)
 _CLOCK = r"(?:\+?(\d{1,15}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?)?"
 _SPAN = re.compile(rf"(-)?(?:PT?)?(?=\d){_AMOUNTS}{_CLOCK}", re.IGNORECASE)
+_ISO = "P([0-9]{1,9}D)?T[0-9]{1,9}H([0-9]{1,9}M)?([0-9]{1,9}S)?|PT[0-9]{1,9}[MS]"
 _MINUTES_FIRST = "m:ss"  # how `5:30` is meant in a column that has `1:02:10` too. Else it is hours and minutes
 
 
@@ -108,7 +109,8 @@ KIND = Kind(
     describe,
     measures.is_outside,
     measures.compare,
+    wanted="a duration, such as 1h 30m",
     higher="longer spans",
-    schema=lambda column: spelled("[0-9]{1,9}((:[0-5][0-9]){1,2}| ?[wdhms])|[0-9]{1,9}h [0-9]{1,9}m"),
+    schema=lambda column: spelled("[0-9]{1,9}((:[0-5][0-9]){1,2}| ?[wdhms])|[0-9]{1,9}h [0-9]{1,9}m|" + _ISO),
     show=_show,
 )

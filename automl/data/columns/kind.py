@@ -189,7 +189,7 @@ class Kind(NamedTuple):
     compare: Callable[[str, Column, Tally], list[str]] = lambda place, column, tally: []  # notes on new rows
     is_id: Callable[[str, Values], bool] = lambda name, values: False
     wanted: str = ""  # what a readable cell is, where the kind's name does not say it all
-    unusual: str = "well outside the training range"
+    unusual: Callable[[Column], str] = lambda column: "well outside the training range"
     higher: str = "higher values"  # in the report
     show: Callable[[float], str] | None = None  # one value, in the report
     show_exactly: Callable[[float], str] = "{:.15g}".format  # the value at which a split cuts

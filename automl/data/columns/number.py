@@ -25,7 +25,7 @@ from automl.data.columns.kind import (
 from automl.data.read import numbers
 from automl.data.read.table import Table, words_of
 from automl.errors import InputError
-from automl.spec.encoding import Column, Scale
+from automl.spec.encoding import Column
 
 _MOSTLY = 0.6  # enough for measurements with remarks such as "<0.5" among them
 _FORMS = 15
@@ -67,8 +67,7 @@ def is_id(name: str, values: np.ndarray) -> bool:
 
 
 def read(table: Table, name: str, column: Column) -> Read:
-    scale = column.scales.get("value")
-    found = numbers.read_numbers(table, name, column.decimal, _plausible(scale) if scale else None)
+    found = numbers.read_numbers(table, name, column.decimal, _plausible(column))
     if found.unit and column.unit not in (None, found.unit):
         raise InputError(f"{table.name}, column {name!r}: the unit is {found.unit!r}. Convert it to {column.unit!r}.")
     seen = column.replace(decimal=found.decimal or column.decimal, unit=found.unit or column.unit)
@@ -77,12 +76,14 @@ def read(table: Table, name: str, column: Column) -> Read:
 
 def read_apart(column: Column, given: Sequence[object]) -> Apart:
     decimal = column.decimal or "."
-    found = numbers.read_apart(given, decimal, column.unit)
+    found = numbers.read_apart(given, decimal, column.unit, _plausible(column))
     return Apart(found.values, found.unreadable.nonzero()[0].tolist(), found.decimal != decimal)
 
 
-def _plausible(scale: Scale) -> tuple[float, float]:
+def _plausible(column: Column) -> tuple[float, float] | None:
     """Ten times beyond the training range, which is still far less than a misread mark makes."""
+    if (scale := column.scales.get("value")) is None:
+        return None
     return min(scale.low / 10, scale.low * 10), max(scale.high / 10, scale.high * 10)
 
 
@@ -104,7 +105,8 @@ def describe(column: Column) -> list[str]:
 
 
 def schema(column: Column) -> dict[str, Any]:
-    number = rf"[+-]?[$€£¥₹]?([0-9]{{1,99}}([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9])? ?(%|{column.unit or ''})"
+    whole = "[0-9]{1,99}([.,][0-9]*)?|[0-9]{1,3}((,[0-9]{3})+([.][0-9]+)?|([.][0-9]{3})+(,[0-9]+)?)"
+    number = f"[+-]?[$€£¥₹]?({whole}|[.,][0-9]+)([eE][+-]?[0-9])? ?([%$€£¥₹]|{column.unit or ''})"
     return spelled(number, SCALARS)
 
 

@@ -44,7 +44,7 @@ FAMILIES: dict[Family, _Family] = {
     "dinov2": _Family("--image-encoder", "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", ()),
 }
 
-running: dict[str, Any] = {}  # the models of this process, by their encoders' checksums
+in_memory: dict[str, Any] = {}  # the models of this process, by their encoders' checksums
 
 
 def as_onnx(family: Family, folder: Path, name: str) -> tuple[bytes, int]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from automl.data.encoders import families
-from automl.data.encoders.families import CONFIG, FAMILIES, WEIGHTS, checksum_of, running
+from automl.data.encoders.families import CONFIG, FAMILIES, WEIGHTS, checksum_of, in_memory
 from automl.data.read.cache import cached
 from automl.errors import AutoMLError, InputError
 from automl.spec.contents import Encoder, Family
@@ -32,8 +32,8 @@ def find(family: Family, wanted: str | None) -> Encoder:
     _check_family(family, folder, name)
     checksum = _checksum(family, folder)
     graph, parameters = families.as_onnx(family, folder, name)
-    if checksum not in running:
-        running[checksum] = families.started(family, folder, name, graph)
+    if checksum not in in_memory:
+        in_memory[checksum] = families.started(family, folder, name, graph)
     card = (folder / _CARD).read_text("utf-8", "replace") if (folder / _CARD).is_file() else ""
     licence = re.search(r"^license: *([\w.+-]+)", card, re.MULTILINE)
     encoder = Encoder(
@@ -41,7 +41,7 @@ def find(family: Family, wanted: str | None) -> Encoder:
         revision=revision,
         checksum=checksum,
         family=family,
-        size=running[checksum].size,
+        size=in_memory[checksum].size,
         parameters=parameters,
         licence=licence[1] if licence else None,
     )
@@ -52,11 +52,11 @@ def find(family: Family, wanted: str | None) -> Encoder:
 
 def loaded(encoder: Encoder) -> Any:
     """The running model: that of an export which was loaded, else from where the encoder came from."""
-    if encoder.checksum not in running:
+    if encoder.checksum not in in_memory:
         folder = _verified_folder(encoder)
         graph, _ = families.as_onnx(encoder.family, folder, encoder.name)
-        running[encoder.checksum] = families.started(encoder.family, folder, encoder.name, graph)
-    return running[encoder.checksum]
+        in_memory[encoder.checksum] = families.started(encoder.family, folder, encoder.name, graph)
+    return in_memory[encoder.checksum]
 
 
 def export(encoder: Encoder, destination: Path) -> str:
@@ -70,8 +70,8 @@ def export(encoder: Encoder, destination: Path) -> str:
 def load_exported(encoder: Encoder, folder: Path, checksum: str | None) -> None:
     if checksum_of((*FAMILIES[encoder.family].settings, _ONNX), folder) != checksum:
         raise InputError(f"{folder} does not hold the files of {encoder.name} that were exported. Export again.")
-    if encoder.checksum not in running:
-        running[encoder.checksum] = families.started(encoder.family, folder, encoder.name, folder / _ONNX)
+    if encoder.checksum not in in_memory:
+        in_memory[encoder.checksum] = families.started(encoder.family, folder, encoder.name, folder / _ONNX)
 
 
 def pack(encoders: Iterable[Encoder]) -> bytes | None:

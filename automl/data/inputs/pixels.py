@@ -19,7 +19,7 @@ from automl.data.examples import Examples
 from automl.data.fingerprint import digest
 from automl.data.inputs.kind import Asked, DictReader, Encoded, Fitted, Input, NewInput
 from automl.data.read import image_files, images, uploads
-from automl.data.read.dicts import Row, cells_of
+from automl.data.read.dicts import Row, columns_of
 from automl.data.read.formats import parquet
 from automl.data.read.raw import Raw, pixels_of
 from automl.data.read.table import Table, table_of
@@ -129,7 +129,7 @@ def dict_reader(encoding: ImageEncoding) -> DictReader:
 def uploads_in(encoding: ImageEncoding, rows: Sequence[Row]) -> list[uploads.Upload]:
     _check_takes_files(encoding)
     found = []
-    for row, cell in enumerate(cells_of(rows, IMAGE)):
+    for row, cell in enumerate(columns_of(rows, [IMAGE])[0]):
         upload = uploads.decoded(cell, encoding)
         if upload is None:
             raise BadCell(row, IMAGE, f"this is not {uploads.WANTED}.")

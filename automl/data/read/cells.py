@@ -23,6 +23,7 @@ _NOT_A_VALUE = pa.array(NOT_A_VALUE, pa.large_string())
 _MISSING = pa.array(MISSING, pa.large_string())
 _SPACES = re.compile("[ \t\n\f\r\u00a0]+")
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0")
+_PIECE = re.compile(r".{1,2000}(?= |$)|.{1,2000}", re.DOTALL)
 _FEW = 1_000
 LONGEST = 200  # characters of a number, a date or a time. A pattern could take long over many more
 
@@ -90,7 +91,10 @@ def category_of(written: str) -> str:
         written = _SPACES.sub(" ", written)
     if whole := written.endswith("0") and _WHOLE.fullmatch(written):
         return whole[1]
-    return "" if written[:LONGEST].lower() in MISSING else unicodedata.normalize("NFKC", written)
+    if written.isascii():
+        return "" if written[:LONGEST].lower() in MISSING else written
+    pieces = _PIECE.findall(written)  # normalising takes quadratic time over a long run of accents
+    return "" if written in MISSING else "".join(unicodedata.normalize("NFKC", piece) for piece in pieces)
 
 
 def categories(cells: pd.Series) -> pd.Categorical:

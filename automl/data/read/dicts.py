@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from automl.data.read.table import find_name
-from automl.errors import BadCell, did_you_mean
+from automl.data.read.table import finder
+from automl.errors import BadCell, some
 
 Row = Mapping[str, Any]
 
@@ -17,14 +17,26 @@ def rows_in(given: object) -> Sequence[Row] | None:
     return given if is_list else None  # type: ignore[return-value]
 
 
-def cells_of(rows: Sequence[Row], name: str) -> list[Any]:
-    """Every row must have the column, so that a mistyped name is not taken for a missing value."""
-    return [row[name] if name in row else _cell(row, number, name) for number, row in enumerate(rows)]
+def columns_of(rows: Sequence[Row], names: Sequence[str]) -> list[list[Any]]:
+    """The cells of each. Every row must have them all, so that a mistyped name is not taken for a missing value."""
+    spellings: dict[tuple[str, ...], list[str]] = {}
+    found = []
+    for number, row in enumerate(rows):
+        keys = names
+        if not all(name in row for name in names):
+            if (own := tuple(row)) not in spellings:
+                spellings[own] = _keys(row, number, names)
+            keys = spellings[own]
+        found.append([row[key] for key in keys])
+    return list(map(list, zip(*found, strict=True))) if rows else [[] for _ in names]
 
 
-def _cell(row: Row, number: int, wanted: str) -> Any:
-    names = {str(name): name for name in row}
-    found = find_name(wanted, names)
-    if found is None:
-        raise BadCell(number, wanted, f"the row has none. {did_you_mean(wanted, names)} Give null for a missing value.")
-    return row[names[found]]
+def _keys(row: Row, number: int, names: Sequence[str]) -> list[str]:
+    by_text = {str(key): key for key in row}
+    find, keys = finder(by_text), []
+    for name in names:
+        if (text := find(name)) is None:
+            others = f", and has {some(by_text, 12)}" if row else ""
+            raise BadCell(number, name, f"the row lacks it{others}. Add it, even where it has no value.")
+        keys.append(by_text[text])
+    return keys

@@ -217,10 +217,10 @@ def _shape(count: int, encoding: ImageEncoding) -> tuple[int, int, int, int]:
 
 
 def count_pixels(source: Path | bytes) -> int:
-    """Without decoding them."""
+    """Without decoding them. A thin image costs as much to scale as one whose short side is 64."""
     try:
         with _opened(source) as image:
-            return image.width * image.height
+            return max(image.width, 64) * max(image.height, 64)
     except InputError:
         return MAX_PIXELS + 1
 

@@ -36,7 +36,7 @@ _SURE = {  # numbers that can be read in one way only
 }
 _ANY_NUMBER = f"({_NUMBER['.']})|({_NUMBER[',']})|[+-]?(?i:inf)"
 _OPEN = r"[+-]?\d{1,3}[.,]\d{3}"
-_PLAIN = {mark: re.compile(rf"-?[0-9]{{1,15}}([{mark}][0-9]+)?") for mark in _THOUSANDS}
+_PLAIN = {mark: re.compile(rf"-?[0-9]{{1,15}}([{mark}]([0-9]{{1,2}}|[0-9]{{4,}}))?") for mark in _THOUSANDS}
 
 
 Range = tuple[float, float]
@@ -64,8 +64,8 @@ def read_numbers(
     return _numbers(written, _parsed(bare, decimal or "."))._replace(decimal=decimal, unit=unit)
 
 
-def read_apart(cells: Sequence[object], decimal: str, unit: str | None) -> Numbers:
-    """Each cell on its own, with this unit or none. The result names the other mark if a cell can only have that."""
+def read_apart(cells: Sequence[object], decimal: str, unit: str | None, usual: Range | None) -> Numbers:
+    """Each cell as a file of that one cell is read, with this unit or none. The result names the other mark if used."""
     values = np.array([_plain(cell, decimal) for cell in cells], np.float64)
     unreadable, rest = np.zeros(len(values), bool), np.flatnonzero(~np.isfinite(values))
     texts = [text_of(cells[row]) for row in rest.tolist()]
@@ -73,9 +73,14 @@ def read_apart(cells: Sequence[object], decimal: str, unit: str | None) -> Numbe
         return Numbers(values, unreadable, decimal)
     written = array_of([text.removesuffix(unit) if unit and text != unit else text for text in texts])
     bare, _ = _undecorated(written, may_have_unit=False)
-    usual, other = _parsed(bare, decimal), _parsed(bare, _THOUSANDS[decimal])
-    is_other = np.isnan(usual) & ~np.isnan(other)
-    values[rest], unreadable[rest], *_ = _numbers(written, np.where(is_other, other, usual))
+    own, other = _parsed(bare, decimal), _parsed(bare, _THOUSANDS[decimal])
+    is_other = np.isnan(own) | matches(bare, _SURE[_THOUSANDS[decimal]])
+    if usual:
+        fits_own, fits_other = ((usual[0] <= each) & (each <= usual[1]) for each in (own, other))
+        is_other |= fits_other & ~fits_own & matches(bare, _OPEN) & ~matches(bare, _SURE[decimal])
+    is_other &= ~np.isnan(other)
+    found = _numbers(written, np.where(is_other, other, own))
+    values[rest], unreadable[rest] = found.values, found.unreadable
     return Numbers(values, unreadable, _THOUSANDS[decimal] if is_other.any() else decimal)
 
 

@@ -1,8 +1,8 @@
 """A table with uniquely named columns, whatever it was read from."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -66,7 +66,7 @@ class Table:
         return np.isin(np.arange(len(self.frame)), blank)
 
     def find(self, wanted: str) -> str | None:
-        return find_name(wanted, self.frame.columns)
+        return wanted if wanted in self.frame.columns else finder(self.frame.columns)(wanted)
 
     def column(self, wanted: str, remedy: str) -> str:
         found = self.find(wanted)
@@ -100,12 +100,19 @@ def column_names(place: str, header: Sequence[str]) -> list[str]:
     return names
 
 
-def find_name(wanted: str, names: Collection[str]) -> str | None:
-    """Spacing and letter case count only to tell two columns apart."""
-    if wanted in names:
-        return wanted
-    matches = [name for name in names if _fold(name) == _fold(wanted)]
-    return matches[0] if len(matches) == 1 else None
+def finder(names: Iterable[str]) -> Callable[[str], str | None]:
+    """Finds one of these names. Spacing and letter case count only to tell two columns apart."""
+    alike = defaultdict(list)
+    for name in names:
+        alike[folded(name)].append(name)
+
+    def find(wanted: str) -> str | None:
+        matches = alike.get(folded(wanted), [])
+        if wanted in matches:
+            return wanted
+        return matches[0] if len(matches) == 1 else None
+
+    return find
 
 
 def words_of(name: str) -> list[str]:
@@ -113,7 +120,7 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
-def _fold(name: str) -> str:
+def folded(name: str) -> str:
     return "".join(name.replace("_", " ").split()).casefold()
 
 

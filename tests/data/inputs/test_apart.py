@@ -14,8 +14,8 @@ from automl.data.bags.rows import to_arrays
 from automl.data.columns import KINDS
 from automl.data.inputs import INPUTS
 from automl.data.read import cells
-from automl.errors import BadCell
-from automl.spec.encoding import Column
+from automl.errors import BadCell, some
+from automl.spec.encoding import Column, Scale
 from tests.contents import listings, photographs, reviews
 from tests.support import customers, prepared, read_inputs
 
@@ -56,6 +56,7 @@ SPELLINGS = strategies.sampled_from(
     [
         *("1,5", "1.5", "1,500", "1.500", "1.234,5", "3 mm", "3 kg", "5%", "(7)", "inf", "1e999", "n/a", "", " ", "x"),
         *("01/02/2020", "13/02/2020", "02/13/2020", "1.2.2020", "2020-02-30", "2020-Q3", "5:30", "1:02:03", "2=1"),
+        *("1500-01-01", "2021-01-01 00:00:00.123456789", "\u017fep 2020", "01/02/9999"),
     ]
 )
 CELLS = SPELLINGS | strategies.text(max_size=5) | strategies.floats() | strategies.integers() | strategies.none()
@@ -87,6 +88,9 @@ def test_a_single_cell_has_the_text_that_it_has_in_a_column(cell):
         ({"decimal": ","}, 1.5, 1.5),
         ({"decimal": ","}, "1.5", 1.5),
         ({"decimal": "."}, "1,500", 1500),
+        ({"decimal": ","}, "0.069", 0.069),
+        ({"scales": {"value": Scale(center=50, spread=9, low=20, high=99)}, "decimal": ","}, "61.400", 61.4),
+        ({"scales": {"value": Scale(center=50, spread=9, low=0, high=9999)}, "decimal": ","}, "61.400", 61400),
         ({}, "1,5", 1.5),
         ({}, "$1,200.50", 1200.5),
         ({}, decimal.Decimal("2.5"), 2.5),
@@ -114,7 +118,8 @@ def test_what_is_new_gets_a_note_however_many_rows_have_it(everything):
     rows, notes = table[:5].assign(plan="gold", months=[1, 2, None, 4, 5], fee="12,5").to_dict("records"), []
     encoded(encoding, rows, notes)
     assert notes[:2] == [
-        "Row 0, column 'plan': 'gold' is unknown to the model. Likewise in 4 more rows.",
+        f"Row 0, column 'plan': 'gold' is unknown to the model, which knows {some(encoding.columns[0].levels)}. "
+        "Likewise in 4 more rows.",
         "Row 2, column 'months': the value is missing, and none was in training.",
     ]
     assert "not spelled as in training" in notes[2]
@@ -125,6 +130,7 @@ def test_what_is_new_gets_a_note_however_many_rows_have_it(everything):
     [
         ({"fee": "a lot"}, "'a lot' is not a number"),
         ({"plan": ["a"]}, "several values"),
+        ({"review": "für".encode("latin-1")}, "not UTF-8"),
         ({"wait": "1" * 10**6}, "not a"),
     ],
 )
@@ -135,7 +141,7 @@ def test_a_bad_cell_is_named_by_row_and_column(everything, change, finding):
         encoded(encoding, [first, second | change])
     assert (raised.value.row, [raised.value.column]) == (1, list(change))
     second["fees"] = second.pop("fee")
-    with pytest.raises(BadCell, match=r"Row 1, column 'fee'.*Did you mean 'fees'"):
+    with pytest.raises(BadCell, match=r"Row 1, column 'fee': the row lacks it, and has .*'fees'"):
         encoded(encoding, [first, second])
 
 

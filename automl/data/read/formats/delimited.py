@@ -58,12 +58,17 @@ def read(path: Path, encoding: str | None, reading: Reading) -> Table:
     return file.table(body)
 
 
-def parts(path: Path, encoding: str | None, lone_text: str | None) -> Callable[[], Iterator[Table]]:
+def parts(
+    path: Path, encoding: str | None, lone_text: str | None, check: Callable[[int, int], None] | None = None
+) -> Callable[[], Iterator[Table]]:
+    """`check` is told the numbers of lines and columns, before a cell is in memory."""
     scan = _scan(path)
     form = _guess_form(path, scan, encoding, Reading(), lone_text)
 
     def read_parts() -> Iterator[Table]:
         file = _File(path, form, encoding)
+        if check:
+            check(scan.lines, file.width)
         size, last = max(100, PART_CELLS // file.width), pa.table({})
         for cells in file.cells():
             for start in range(0, len(cells), size):
@@ -125,7 +130,7 @@ def _scan(path: Path) -> _Scan:
             check_unpacked(path.name, size, MAX_BYTES)
             if not scan.sample and not block.isascii():
                 scan.sample = block[: len(block) // 2 * 2] if b"\0" in block else block
-            scan.lines += block.count(b"\n") or block.count(b"\r")
+            scan.lines += max(block.count(b"\n"), block.count(b"\r"))
             scan.has_escapes = scan.has_escapes or (b'\\"' in block and bool(_ESCAPED_QUOTE.search(block)))
             if end := block.rstrip(b"\r\n\0 "):
                 scan.ends_in_quote = end.endswith(b'"')

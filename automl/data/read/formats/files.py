@@ -41,13 +41,13 @@ class Parts:
     """A file's rows in bounded memory. Blank ones keep their places, but for those at the end."""
 
     def __init__(
-        self, path: Path, encoding: str | None = None, lone_text: str | None = None, format: Any = None
+        self, path: Path, encoding: str | None = None, lone_text: str | None = None, parts: Any = None
     ) -> None:
-        """`lone_text` names a column of text that may be the file's only one. `format` is one of this folder's."""
+        """`lone_text` names a column of text that may be the file's only one. `parts` is that of a known format."""
         self._path, self._encoding = path, encoding
         self._findings: dict[object, Any] = {}
         with _explained(path, encoding):
-            self._read = (format or _format(path)).parts(path, encoding, lone_text)
+            self._read = (parts or _format(path).parts)(path, encoding, lone_text)
 
     def __iter__(self) -> Iterator[Table]:
         blank: list[Table] = []  # held back until a row follows them
