@@ -32,6 +32,7 @@ benchmark: $(PEERS)/.installed
 	$(MEASURE)/ablations.py "$(DATA)"
 	$(MEASURE)/grids.py "$(DATA)" wine
 	$(MEASURE)/speed.py "$(DATA)"
+	$(MEASURE)/acting.py "$(DATA)" intervals reasons alarms
 	$(MEASURE)/serving.py "$(DATA)" speed light load schema
 
 $(PEERS)/.installed: benchmarks/peers/autogluon.txt benchmarks/peers/contents.txt

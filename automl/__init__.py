@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Any
 from automl.errors import AutoMLError, InputError
 
 if TYPE_CHECKING:
-    from automl.api import Run, list_studies, load, objective, open_study, optimize, serve, stop, submit, worker
+    from automl.api import (
+        Run,
+        compare,
+        list_studies,
+        load,
+        objective,
+        open_study,
+        optimize,
+        serve,
+        stop,
+        submit,
+        worker,
+    )
     from automl.estimators import AutoMLClassifier, AutoMLRegressor
     from automl.predictor.predictor import Predictor
 
@@ -17,6 +29,7 @@ __all__ = [
     "InputError",
     "Predictor",
     "Run",
+    "compare",
     "list_studies",
     "load",
     "objective",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import datetime
 import functools
 import logging
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from automl.predictor.predictor import Predictor
     from automl.spec.choices import ExportFormat
     from automl.spec.definition import Definition
+    from automl.spec.result import Comparison
     from automl.store.artifacts import ArtifactStore
     from automl.store.study import StoredStudy
     from automl.study.asking.request import Request
@@ -103,6 +105,27 @@ def load(folder: PathLike) -> Predictor:
     return load_export(Path(folder).expanduser())
 
 
+def compare(
+    first: Predictor | Run | PathLike,
+    second: Predictor | Run | PathLike,
+    data: Any,
+    *,
+    metric: str | None = None,
+    storage: str | None = None,
+    encoding: str | None = None,
+) -> Comparison:
+    """Two models on the same labelled rows. A name is an export's folder if there is one, and else a study."""
+    from automl.predictor.export import is_export
+    from automl.predictor.judging import comparison
+
+    def predictor_of(model: Predictor | Run | PathLike) -> Predictor:
+        if isinstance(model, str | os.PathLike):
+            return load(model) if is_export(Path(model).expanduser()) else open_study(model, storage).predictor
+        return model.predictor if isinstance(model, Run) else model
+
+    return comparison.compare(predictor_of(first), predictor_of(second), data, metric, encoding)
+
+
 def serve(
     study: PathLike | None = None,
     *,
@@ -157,9 +180,9 @@ class Run:
 
     @functools.cached_property
     def predictor(self) -> Predictor:
-        from automl.final.models import stored_predictor
+        from automl.study.guiding import guided_predictor
 
-        return stored_predictor(self._stored)
+        return guided_predictor(self._stored, functools.partial(self._request, None))
 
     @property
     def models(self) -> tuple[keras.Model, ...]:
@@ -183,11 +206,17 @@ class Run:
         following.stop(self._stored)
         vars(self).pop("predictor", None)
 
-    def predict(self, data: Any) -> np.ndarray:
-        return self.predictor.predict(data)
+    def predict(self, data: Any, *, decide: str | None = None) -> np.ndarray:
+        return self.predictor.predict(data, decide=decide)
 
     def predict_proba(self, data: Any) -> np.ndarray:
         return self.predictor.predict_proba(data)
+
+    def out_of_fold(self, data: Any = None) -> pd.DataFrame:
+        """The final model's validation predictions, under each row's index in the data. `data` is a copy of that."""
+        from automl.study.guiding import out_of_fold
+
+        return out_of_fold(self._request(data), self._stored)
 
     def summary(self) -> dict[str, Any]:
         """What `automl show --json` prints."""
@@ -209,10 +238,11 @@ class Run:
         refit: bool = False,
         data: Any = None,
         format: ExportFormat = "keras",
+        decide: str | None = None,
     ) -> Path:
         """Write a folder for `load`. `data` is a copy of the study's data or, with `refit`, newer rows."""
         from automl.data.encoders.files import unpack
-        from automl.final.models import chosen_blend, stored_predictor
+        from automl.final.models import chosen_blend
         from automl.predictor.exporting import check_destination, write_export
         from automl.report.card import model_card
         from automl.study import delivery
@@ -224,11 +254,10 @@ class Run:
         unpack(self._stored.definition.data.encoding.encoders, self._stored.encoders)
         if refit:
             predictor = delivery.refitted_predictor(request, self._stored, blend, newer=data is not None)
-        elif trial is None:
-            predictor = stored_predictor(self._stored)
         else:
-            predictor = delivery.trial_predictor(request, self._stored, blend)
-        card = functools.partial(model_card, Summary.of(self._stored), predictor, blend, format == "savedmodel")
+            predictor = delivery.delivered(request, self._stored, blend, is_trial=trial is not None)
+        predictor = dataclasses.replace(predictor, threshold=predictor.threshold_for(decide))
+        card = functools.partial(model_card, Summary.of(self._stored), predictor, blend, decide, format == "savedmodel")
         if without_onnx := write_export(predictor, folder, card, format == "savedmodel"):
             _log.warning("%s", without_onnx)
         return folder
@@ -285,9 +314,20 @@ def _request_to_store(study: PathLike, data: Any, options: dict[str, Any]) -> Re
 
 
 def _request(study: PathLike, data: Any, options: dict[str, Any], stored: bool = True) -> Request:
+    from automl.data.read.raw import GROUPS, WEIGHTS, WithColumns
     from automl.study.asking.request import resolve
 
     test_data = options.pop("test_data", None)
+    arrays = {
+        key: name
+        for key, name in (("group", GROUPS), ("weight", WEIGHTS))
+        if not isinstance(options.get(key), str | None)
+    }
+    if arrays and isinstance(data, str | os.PathLike | None):
+        raise InputError(f"For data in a file, {' and '.join(arrays)} must name a column of it.")
+    if arrays:
+        data = WithColumns(data, {name: options[key] for key, name in arrays.items()})
+        options |= arrays
     if isinstance(data, str | os.PathLike):
         options["data"], data = data, None
     if isinstance(test_data, str | os.PathLike):

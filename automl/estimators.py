@@ -2,7 +2,7 @@
 
 import dataclasses
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -32,7 +32,7 @@ class _Search(BaseEstimator):
         self,
         timeout: float | None = 60,
         trials: int | None = None,
-        metric: str | None = None,
+        metric: str | Callable[..., float] | None = None,
         seed: int = 0,
         workers: int | None = None,
         storage: str | None = None,
@@ -41,9 +41,12 @@ class _Search(BaseEstimator):
         self.timeout, self.trials, self.metric, self.seed = timeout, trials, metric, seed
         self.workers, self.storage, self.options = workers, storage, options
 
-    def _search(self, inputs: Any, answers: np.ndarray, **fixed: Any) -> None:
+    def _search(self, inputs: Any, answers: np.ndarray, weights: Any, groups: Any, **fixed: Any) -> None:
         options = {"test_fraction": _TEST_FRACTION, **self.get_params(), **(self.options or {}), **fixed}
         del options["options"]
+        options |= {
+            name: np.asarray(each) for name, each in (("weight", weights), ("group", groups)) if each is not None
+        }
         inputs = self._inputs(inputs, reset=True)
         if inputs.ndim == 2:  # an estimator fits what it is given, however well a column explains the target
             names = table_of(frame_of(inputs[:1])).frame.columns
@@ -51,7 +54,9 @@ class _Search(BaseEstimator):
         with tempfile.TemporaryDirectory() as folder:
             options["storage"] = options["storage"] or f"sqlite:///{folder}/automl.db"
             run = api.optimize(data=(inputs, answers), **options)
-            self.predictor_ = dataclasses.replace(run.predictor, own_data=None)  # which would need the database
+            self.predictor_ = dataclasses.replace(
+                run.predictor, own_data=None, recover=None
+            )  # which would need the database
             self.trials_, self.summary_ = run.trials(), run.summary()
 
     def _inputs(self, inputs: Any, reset: bool = False) -> Any:
@@ -85,13 +90,13 @@ class _Search(BaseEstimator):
 class AutoMLClassifier(ClassifierMixin, _Search):
     __doc__ = _Search.__doc__
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         positive = (self.options or {}).get("positive", self.classes_[-1] if len(self.classes_) == 2 else None)
         index = None if positive is None else list(self.classes_).index(positive)
-        self._search(X, codes, task="classification", positive=index)
+        self._search(X, codes, sample_weight, groups, task="classification", positive=index)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -109,8 +114,8 @@ class AutoMLClassifier(ClassifierMixin, _Search):
 class AutoMLRegressor(RegressorMixin, _Search):
     __doc__ = _Search.__doc__
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self._search(X, column_or_1d(y, dtype=np.float64, warn=True), task="regression")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        self._search(X, column_or_1d(y, dtype=np.float64, warn=True), sample_weight, groups, task="regression")
         return self
 
     def predict(self, X: Any) -> np.ndarray:

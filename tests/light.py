@@ -16,7 +16,11 @@ def with_dependencies(names):
         yield from with_dependencies(each.name for each in needed if not each.marker or each.marker.evaluate())
 
 
-installed = {"automl", *with_dependencies(Requirement(line).name for line in light.requirements().split())}
+installed = {
+    "automl",
+    "tokenizers",
+    *with_dependencies(Requirement(line).name for line in light.requirements().split()),
+}
 for module, packages in metadata.packages_distributions().items():
     if not installed & set(map(canonicalize_name, packages)):
         sys.modules.setdefault(module, None)

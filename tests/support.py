@@ -37,7 +37,7 @@ from automl.spec.notes import in_full
 from automl.spec.recipe import Shape
 from automl.spec.settings import Settings
 from automl.store import schema
-from automl.study.asking.options import Options
+from automl.study.asking.options import parse_options
 from automl.study.asking.request import resolve, stored_study
 from automl.study.defining import define
 from automl.study.loading import load_data
@@ -75,7 +75,7 @@ def prepared(data, test=None, seconds=60, **settings):
 
 
 def defined(study, data=None, **options):
-    request = resolve(study, Options(**options), data)
+    request = resolve(study, parse_options(options, "test"), data)
     return define(request, load_data(request))
 
 

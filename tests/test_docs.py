@@ -2,26 +2,35 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
 import pandas as pd
+import pytest
 
 from tests.support import ROOT, customers, run
+
+
+def blocks_marked(mark):
+    """With small budgets."""
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    for page in pages:
+        for language, code in re.findall(rf"```(\w+) {mark}\n(.*?)```", page.read_text(), re.DOTALL):
+            yield (
+                language,
+                re.sub(r"--timeout \d+", "--trials 2", re.sub(r"(timeout|trials) ?= ?\d+", "trials=2", code)),
+            )
 
 
 def test_the_examples_run(tmp_path):
     for name, seed in (("customers.csv", 0), ("next_month.csv", 1)):
         rows = customers(150, seed).rename(columns={"id": "customerID", "churn": "Churn"})
         rows.to_csv(tmp_path / name, index=False)
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    blocks = [
-        block for page in pages for block in re.findall(r"```(\w+) tested\n(.*?)```", page.read_text(), re.DOTALL)
-    ]
+    blocks = list(blocks_marked("tested"))
     assert len(blocks) >= 10
     script = "import tensorflow as tf; tf.ones(2) + 1\n"  # no __main__ guard, and TensorFlow has already run
     for language, code in blocks:
-        code = re.sub(r"--timeout \d+", "--trials 2", re.sub(r"(timeout|trials) ?= ?\d+", "trials=2", code))
         if language == "sh":
             for line in code.splitlines():
                 run(tmp_path, *shlex.split(line)[1:])
@@ -35,6 +44,23 @@ def test_the_examples_run(tmp_path):
     ranked = pd.read_csv(tmp_path / "ranked.csv")
     assert ranked.probability_Yes.is_monotonic_decreasing
     assert set(ranked.customerID) == set(rows.customerID)
+
+
+def test_the_telco_file_becomes_a_call_list_as_its_page_says(real_data, tmp_path):
+    shutil.copy(real_data / "tables/Telco-Customer-Churn.csv", tmp_path)
+    said, names = [], {}
+    for language, code in blocks_marked("tested on telco"):
+        if language == "sh":
+            said += [run(tmp_path, *shlex.split(line)[1:]).stdout for line in code.splitlines()]
+        else:
+            exec(code, names)
+    calls = pd.read_csv("calls.csv").merge(pd.read_csv("next_month.csv"), on="customerID")
+    is_called = calls.prediction == "Yes"
+    assert is_called.equals(calls.probability_Yes >= 1 / 6)
+    assert (is_called.mean(), is_called[calls.Churn == "Yes"].mean()) == pytest.approx((0.5, 0.9), abs=0.07)
+    assert calls.reason_1[:50].str.match("(tenure|Contract|TotalCharges|InternetService) = ").mean() > 0.8
+    quiet, moved = (text for text in said if "largest change" in text)
+    assert ("nothing has moved" in quiet, "rows: 'Contract'." in moved) == (True, True)
 
 
 def test_links_between_pages_lead_somewhere():

@@ -11,7 +11,7 @@ import warnings
 
 import typer
 
-from automl.cli import models, optimize, queue, studies
+from automl.cli import checks, models, optimize, queue, studies
 from automl.cli.output import note
 from automl.errors import AutoMLError, InputError, Stopped
 
@@ -26,9 +26,9 @@ app.command()(optimize.optimize)
 for _queueing in (queue.submit, queue.worker, queue.stop):
     app.command()(_queueing)
 app.command("list")(studies.list_studies)
-for _command in (studies.show, studies.trials, models.predict, models.evaluate, models.export, models.report):
+for _command in (studies.show, studies.trials, models.predict, checks.evaluate, checks.compare, checks.drift):
     app.command()(_command)
-for _other in (models.serve, studies.dashboard, studies.copy, studies.delete):
+for _other in (models.export, models.report, models.serve, studies.dashboard, studies.copy, studies.delete):
     app.command()(_other)
 
 

@@ -1,29 +1,16 @@
-"""Commands that use a study's model: predict, evaluate, export, serve and report."""
+"""Commands that use a study's model: predict, export, serve and report."""
 
-import dataclasses
-import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from automl.cli.choosing import STANDARD_INPUT, Decide, Input, Model, StudyOrModel, given, note_rule, predictor_of
 from automl.cli.output import note, say, write_csv
-from automl.cli.shared import CsvOutput, Encoding, Json, Storage, Study
-from automl.errors import InputError
+from automl.cli.shared import CsvOutput, Encoding, Storage, Study
 from automl.spec.choices import ExportFormat
 from automl.writing import check_spares
-
-if TYPE_CHECKING:
-    from automl.predictor.predictor import Predictor
-
-_STANDARD_INPUT = Path("-")
-
-Input = Annotated[
-    Path, Argument(metavar="INPUT", help="A table, an image, a folder of images, or - for standard input.")
-]
-StudyOrModel = Annotated[str | None, Option(metavar="NAME", help="Use this study's final model.")]
-Model = Annotated[Path | None, Option(metavar="DIR", help="Use this export.")]
 
 
 def predict(
@@ -34,37 +21,27 @@ def predict(
     output: CsvOutput = None,
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy it to the output. Repeats.")] = None,
     rank: Annotated[bool, Option("--rank", help="Highest first: the positive class, or the number.")] = False,
+    interval: Annotated[float | None, Option(metavar="SHARE", help="Add what holds the answer this often.")] = None,
+    explain: Annotated[int | None, Option(metavar="N", help="Add the N columns that move each the most.")] = None,
+    decide: Decide = None,
     encoding: Encoding = None,
 ) -> None:
     """Predict each row or image."""
-    check_spares(output, "/dev/stdin" if data == _STANDARD_INPUT and not sys.stdin.isatty() else data)
-    predictor = _predictor(data, study, model, storage, output)
-    if not rank:
-        write_csv(predictor.predict_frames(_given(data), keep or (), encoding), output)
-        return
-    column = predictor.ranked_by
-    frame = predictor.predict_frame(_given(data), keep or (), encoding)
-    write_csv([frame.sort_values(column, ascending=False, kind="stable")], output)
+    check_spares(output, "/dev/stdin" if data == STANDARD_INPUT and not sys.stdin.isatty() else data)
+    predictor = predictor_of(data, study, model, storage, output)
+    column = predictor.ranked_by if rank else None
+    note_rule(predictor, decide)
+    frames = predictor.predict_frames(
+        given(data), keep or (), encoding, interval=interval, explain=explain, decide=decide
+    )
+    if column:
+        import pandas as pd
 
-
-def evaluate(
-    data: Input,
-    study: StudyOrModel = None,
-    model: Model = None,
-    storage: Storage = None,
-    as_json: Json = False,
-    encoding: Encoding = None,
-) -> None:
-    """Score a model on new labelled data."""
-    from automl.cli.scores import scores as scores_text
-
-    predictor = _predictor(data, study, model, storage)
-    scores, target = predictor.evaluate(_given(data), encoding), predictor.target
-    if as_json:
-        fields = scores.model_dump(mode="json", exclude={"repeated_rows", "without_repeated", "left_out"})
-        say(json.dumps({"metric": predictor.metric, **fields, "classes": target.classes}, indent=2))
-    else:
-        say(scores_text(scores, target, predictor.metric, "Evaluated"))
+        frames = iter([pd.concat(frames, ignore_index=True).sort_values(column, ascending=False, kind="stable")])
+    write_csv(frames, output)
+    if explain and len(predictor.target.classes) <= 2:
+        usual = predictor.usual[predictor.target.positive or 0]
+        note(f"The effects of all columns add up to a row's {predictor.ranked_by} less the usual one, {usual:.6g}.")
 
 
 def export(
@@ -75,11 +52,14 @@ def export(
     refit: Annotated[bool, Option("--refit", help="Train it again on all rows, the test rows too.")] = False,
     data: Annotated[str | None, Option(metavar="PATH", help="Your copy of the data; with --refit, newer data.")] = None,
     format: Annotated[ExportFormat, Option(help="savedmodel adds a network for TensorFlow Serving.")] = "keras",
+    decide: Decide = None,
 ) -> None:
     """Write a folder that predicts with no database and no Optuna."""
     from automl.api import open_study
 
-    folder = open_study(study, storage).export(output, trial=trial, refit=refit, data=data, format=format)
+    folder = open_study(study, storage).export(
+        output, trial=trial, refit=refit, data=data, format=format, decide=decide
+    )
     say(f"Exported to {folder.absolute()}, and checked in a new process.")
     if refit:
         note("The study's test score belongs to the model before refitting. This one has seen the test rows.")
@@ -110,30 +90,3 @@ def report(
     for remark in open_study(study, storage).report(output, data):
         note(remark)
     say(f"Wrote {output.absolute()}")
-
-
-def _given(data: Path) -> object:
-    return sys.stdin.buffer if data == _STANDARD_INPUT else data
-
-
-def _predictor(
-    data: Path, study: str | None, model: Path | None, storage: str | None, output: Path | None = None
-) -> "Predictor":
-    if (study is None) == (model is None):
-        raise InputError("Name the model with one of --study and --model.")
-    if data != _STANDARD_INPUT and not data.exists():
-        raise InputError(f"There is no file or folder {data}. Check the path.")
-    if study is None:
-        from automl.predictor.export import load_export
-
-        predictor = load_export(model or Path())
-    else:
-        from automl.store.catalogue import data_paths
-        from automl.study.asking.request import stored_study
-
-        stored = stored_study(study, storage)
-        check_spares(output, *data_paths(stored.database))
-        from automl.final.models import stored_predictor
-
-        predictor = stored_predictor(stored)
-    return dataclasses.replace(predictor, on_note=lambda text: note(f"Note: {text}"))

@@ -44,6 +44,7 @@ def optimize(
     text: Annotated[list[str] | None, _column("Read it as free text. Repeats.")] = None,
     group: Annotated[str | None, _column("Keep rows of one group on one side of every split.")] = None,
     time: Annotated[str | None, _column("Validate and test on later rows.")] = None,
+    weight: Annotated[str | None, _column("How much each row counts, in training and in every score.")] = None,
     split: Annotated[str | None, _named(get_args(choices.SplitName), "random infers no group, time or copy.")] = None,
     allow: Annotated[list[str] | None, _column("Accept a suspected leak. Repeats.")] = None,
     encoding: Encoding = None,

@@ -66,7 +66,7 @@ def dashboard(
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8080,
 ) -> None:
     """Serve optuna-dashboard on this machine only, read-only."""
-    from automl.report.dashboard import create_server
+    from automl.report.dashboard.server import create_server
     from automl.store.address import parse_address
     from automl.store.database import Database
 

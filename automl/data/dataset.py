@@ -15,6 +15,7 @@ from automl.data.encoders.contents import Contents, embedded
 from automl.data.encoders.kept import OnProgress, kept_vectors
 from automl.data.seen import Seen
 from automl.data.split.places import TRAIN_ONLY, Split
+from automl.scoring.decisions import Weights, of_rows
 from automl.spec.definition import DataDefinition
 from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
@@ -28,10 +29,14 @@ class Dataset:
     folds: np.ndarray  # the fold in which each row validates, or TRAIN_ONLY
     shape: Shape
     target: Target
+    weights: Weights = None
+    units: np.ndarray | None = None  # rows with one code are not independent
 
     @classmethod
-    def without_validation(cls, inputs: Inputs, answers: np.ndarray, shape: Shape, target: Target) -> "Dataset":
-        return cls(inputs, answers, np.full(len(answers), TRAIN_ONLY), shape, target)
+    def without_validation(
+        cls, inputs: Inputs, answers: np.ndarray, shape: Shape, target: Target, weights: Weights
+    ) -> "Dataset":
+        return cls(inputs, answers, np.full(len(answers), TRAIN_ONLY), shape, target, weights)
 
     @cached_property
     def training_rows(self) -> list[np.ndarray]:
@@ -43,9 +48,17 @@ class Dataset:
         return [np.flatnonzero(self.folds == fold).astype(np.int32) for fold in range(self.shape.members)]
 
     @cached_property
+    def validated(self) -> np.ndarray:
+        """The rows in the order of the validation predictions: fold after fold."""
+        return np.concatenate(self.validation_rows)
+
+    @cached_property
     def validation_answers(self) -> np.ndarray:
-        """In the order of the validation predictions: fold after fold."""
-        return self.answers[np.concatenate(self.validation_rows)]
+        return self.answers[self.validated]
+
+    @cached_property
+    def validation_weights(self) -> Weights:
+        return of_rows(self.weights, self.validated)
 
     @property
     def rows_per_epoch(self) -> int:
@@ -60,6 +73,7 @@ class TestSet:
     answers: np.ndarray
     units: np.ndarray | None = None  # rows with one code are not independent
     repeated: np.ndarray | None = None  # copies of training rows
+    weights: Weights = None
 
 
 class AllRows(NamedTuple):
@@ -76,6 +90,7 @@ class Originals(NamedTuple):
     row_numbers: np.ndarray  # of the test rows in their file, from 1
     images: Sequence[Path | np.ndarray | None]  # of the test rows, if there are any
     texts: Mapping[str, pd.Categorical]  # of the training rows, for each column of strings that has a bag
+    training_places: np.ndarray  # of the training rows in their file, from 0
 
 
 class _AllRowsHeader(Frozen):
@@ -114,32 +129,36 @@ class Prepared:
         )
 
     def to_bytes(self) -> bytes:
-        arrays: dict[str, Any] = {"answers": self.dataset.answers, "folds": self.dataset.folds}
-        arrays.update({f"test_{name}": value for name, value in vars(self.test).items() if value is not None})
+        arrays: dict[str, Any] = {
+            name: getattr(self.dataset, name) for name in ("answers", "folds", "weights", "units")
+        }
+        arrays.update({f"test_{name}": value for name, value in vars(self.test).items()})
         arrays.update(**to_arrays(self.dataset.inputs, "inputs"), **to_arrays(self.test.inputs, "test_inputs"))
         if self.all_rows:
             encoding, rows, _ = self.all_rows
             header = _AllRowsHeader(encoding=encoding, target=rows.target, shape=rows.shape).model_dump_json()
-            arrays.update(
-                to_arrays(rows.inputs, "all_inputs"), all_header=np.array(header.encode()), all_answers=rows.answers
-            )
+            arrays.update(to_arrays(rows.inputs, "all_inputs"), all_header=np.array(header.encode()))
+            arrays.update(all_answers=rows.answers, all_weights=rows.weights)
         file = io.BytesIO()
-        np.savez_compressed(file, **arrays)
+        np.savez_compressed(file, **{name: value for name, value in arrays.items() if value is not None})
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes, definition: DataDefinition) -> "Prepared":
         arrays, all_rows = np.load(io.BytesIO(content), allow_pickle=False), None
         inputs = from_arrays(arrays, "inputs")
-        dataset = Dataset(inputs, arrays["answers"], arrays["folds"], definition.shape, definition.target)
-        about_test = (arrays.get(f"test_{name}") for name in ("answers", "units", "repeated"))
+        about_rows = arrays.get("weights"), arrays.get("units")
+        dataset = Dataset(inputs, arrays["answers"], arrays["folds"], definition.shape, definition.target, *about_rows)
+        about_test = (arrays.get(f"test_{name}") for name in ("answers", "units", "repeated", "weights"))
         test = TestSet(from_arrays(arrays, "test_inputs"), *about_test)
         if "all_header" in arrays:
             header, inputs = (
                 _AllRowsHeader.model_validate_json(arrays["all_header"].item()),
                 from_arrays(arrays, "all_inputs"),
             )
-            rows = Dataset.without_validation(inputs, arrays["all_answers"], header.shape, header.target)
+            rows = Dataset.without_validation(
+                inputs, arrays["all_answers"], header.shape, header.target, arrays.get("all_weights")
+            )
             all_rows = AllRows(header.encoding, rows)
         return cls(definition, dataset, test, all_rows)
 

@@ -1,7 +1,7 @@
 """The rows that have an answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from automl.data.read.raw import Raw
 from automl.data.targets import read_answers
 from automl.data.targets.answers import Answers
 from automl.data.targets.guess import guess_task
+from automl.data.targets.weights import weighed
 from automl.errors import InputError, counted, some
 from automl.spec.encoding import Target
 from automl.spec.settings import Settings
@@ -47,9 +48,12 @@ def guess_target(raw: Raw, settings: Settings) -> Target:
     if wanted is None:
         raise InputError(f"Name the column to predict with --target. {raw.table.name} has {some(raw.table.frame, 30)}.")
     name = raw.table.column(wanted, "Choose one with --target.")
+    weight = settings.weight and raw.table.column(settings.weight, "Check --weight.")
+    if weight == name:
+        raise InputError(f"--weight names the target {name!r}. Copy that column under another name, to weigh by it.")
     if raw.labels_are_classes:
-        return Target(name=name, task=settings.task or "classification", cut=settings.cut)
-    return Target(name=name, task=guess_task(raw.table, name, settings), cut=settings.cut)
+        return Target(name=name, task=settings.task or "classification", cut=settings.cut, weight=weight)
+    return Target(name=name, task=guess_task(raw.table, name, settings), cut=settings.cut, weight=weight)
 
 
 def find_examples(sources: Sequence[Raw], target: Target) -> list[Examples]:
@@ -67,6 +71,12 @@ def _answered(raw: Raw, target: Target) -> Examples:
     footers, notes = footer_rows(table, name, answers), []
     if not answers.present.all():
         notes.append(f"{table.name}: left out {counted((~answers.present).sum(), 'row', 'rows')} without {name!r}.")
+    if target.weight:  # from here on it is no column, so nothing takes it for an input
+        weight, answered = table.column(target.weight, "It holds the rows' weights."), answers.present.sum()
+        answers = weighed(answers, table, weight, footers)
+        raw = replace(raw, table=replace(table, frame=table.frame.drop(columns=weight)))
+        if unweighed := answered - answers.present.sum():
+            notes.append(f"{table.name}: left out {counted(unweighed, 'row', 'rows')} with a weight of 0.")
     if footers.any():
         notes.append(f"{table.name}: left out {counted(footers.sum(), 'row', 'rows')} of totals or remarks at the end.")
     return Examples(raw, name, answers, footers, np.arange(len(footers)), tuple(notes)).only(answers.present)

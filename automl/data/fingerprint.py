@@ -34,6 +34,8 @@ def check_same(stored: Fingerprint, found: Fingerprint) -> None:
         differing.append("the images")
     if found.target != stored.target:
         differing.append("the target")
+    if found.weights != stored.weights:
+        differing.append("the weights")
     if differing:
         more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
         raise OtherData(f"other values in {', '.join(differing[:3])}{more}")

@@ -55,7 +55,7 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float, has_timeou
         rows=len(split.training_rows),
         test_rows=len(split.test_rows),
         fingerprint=sides.fingerprint(fitted.encoding, target),
-        dropped=fitted.dropped,
+        dropped=fitted.dropped | ({target.weight: "the weight"} if target.weight else {}),
         notes=tuple(dict.fromkeys(map(str, notes))),
     )
     in_terminal = tuple(dict.fromkeys(map(in_full, notes)))

@@ -38,13 +38,14 @@ def all_rows(sources: Sequence[Examples], values: Sequence[Values], stored: Data
 
     inputs = concatenated([part.inputs for part in parts])
     contents = [joined(column) for column in zip(*(part.contents for part in parts), strict=True)]
-    labels = np.concatenate([each.answers.values[part.readable] for each, part in zip(sources, parts, strict=True)])
-    answers = Answers(labels, np.ones(len(labels), bool), stored.target)
+    each_answers = [each.answers.rows(part.readable) for each, part in zip(sources, parts, strict=True)]
+    labels = np.concatenate([each.values for each in each_answers])
+    weights = [each.weights for each in each_answers if each.weights is not None]
+    answers = Answers(labels, np.ones(len(labels), bool), stored.target, np.concatenate(weights) if weights else None)
     positive = stored.target.positive_label
     if positive is not None and len(set(labels)) != 2:
         positive = None
     target, _ = TARGETS[stored.target.task].fit(answers, positive)
     shape = kind.shape(encoding, inputs, np.full(len(inputs), TRAIN_ONLY), target.outputs, stored.shape.members)
-    return AllRows(
-        encoding, Dataset.without_validation(inputs, encode_answers(target, answers), shape, target), contents
-    )
+    dataset = Dataset.without_validation(inputs, encode_answers(target, answers), shape, target, answers.weights)
+    return AllRows(encoding, dataset, contents)

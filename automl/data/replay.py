@@ -33,7 +33,9 @@ class Sides(NamedTuple):
 
     def fingerprint(self, encoding: Encoding, target: Target) -> Fingerprint:
         answers = digest(encode_answers(target, self.answers), encode_answers(target, self.test_answers))
-        return INPUTS[encoding.kind].fingerprint(self.training, self.test).replace(target=answers)
+        weights = [each.weights for each in (self.answers, self.test_answers) if each.weights is not None]
+        inputs = INPUTS[encoding.kind].fingerprint(self.training, self.test)
+        return inputs.replace(target=answers, weights=digest(*weights) if weights else None)
 
     def prepared(self, definition: DataDefinition, split: Split) -> Prepared:
         target, kind = definition.target, INPUTS[definition.encoding.kind]
@@ -42,8 +44,16 @@ class Sides(NamedTuple):
             joined(kind.keys(self.training), kind.keys(self.test)), np.concatenate([answers, test_answers])
         )
         repeated = None if copies is None else np.isin(copies[len(answers) :], copies[: len(answers)])
-        dataset = Dataset(self.training.inputs, answers, split.folds, definition.shape, target)
-        test = TestSet(self.test.inputs, test_answers, split.units, repeated)
+        dataset = Dataset(
+            self.training.inputs,
+            answers,
+            split.folds,
+            definition.shape,
+            target,
+            self.answers.weights,
+            split.training_units,
+        )
+        test = TestSet(self.test.inputs, test_answers, split.units, repeated, self.test_answers.weights)
         whole = all_rows([self.data], [self.training.values], definition) if definition.split.time else None
 
         def seen() -> Seen:
@@ -53,7 +63,8 @@ class Sides(NamedTuple):
             return Seen.of(keys)
 
         def originals() -> Originals:
-            return Originals(self.test_places + 1, list(self.test.images), kind.texts(self.training))
+            places = self.data.places[self.training.rows[self.training.readable]]
+            return Originals(self.test_places + 1, list(self.test.images), kind.texts(self.training), places)
 
         return Prepared(
             definition,

@@ -17,6 +17,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder
 from automl.data.bags.rows import BaggedRows, Inputs, bags_of, dense_of
 from automl.data.dataset import Dataset, TestSet
 from automl.networks.cost import used_vectors
+from automl.scoring.decisions import Weights, of_rows
 from automl.scoring.intervals import estimate
 from automl.scoring.scores import best_threshold, has_threshold, score
 from automl.scoring.tasks import TASKS
@@ -65,14 +66,14 @@ def score_baselines(metric: str, data: Dataset, test: TestSet) -> list[Baseline]
                 trees.set_params(loss="absolute_error")
             models["boosted trees"] = make_pipeline(FunctionTransformer(lambda inputs: _plain(inputs, shape)), trees)
         for name, model in models.items():
-            model.fit(data.inputs[rows], answers)
+            model.fit(data.inputs[rows], answers, **{f"{model.steps[-1][0]}__sample_weight": _weights(data, rows)})
             threshold = None
             if has_threshold(metric, target):
                 validation = peers.predict(model, data.inputs[held], target)
-                threshold = best_threshold(metric, data.answers[held], validation, target)
+                threshold = best_threshold(metric, data.answers[held], validation, target, of_rows(data.weights, held))
             parts = (test.inputs[start : start + _PART] for start in range(0, len(test.inputs), _PART))
             predictions = np.concatenate([peers.predict(model, part, target) for part in parts])
-            value, left_out = estimate(metric, test.answers, predictions, target, threshold, test.units)
+            value, left_out = estimate(metric, test.answers, predictions, target, threshold, test.units, test.weights)
             if np.isfinite(value):
                 baselines.append(Baseline(name=name, value=value, training_rows=len(rows), left_out=tuple(left_out)))
     return baselines
@@ -104,6 +105,11 @@ class _Features(TransformerMixin, BaseEstimator):
         return parts[0]
 
 
+def _weights(data: Dataset, rows: np.ndarray) -> Weights:
+    """With a mean of 1, which the penalties expect."""
+    return None if data.weights is None else data.weights[rows] / data.weights[rows].mean()
+
+
 def _lengthened(features: Any) -> Any:
     """Features of length 1 need a far lower penalty than scaled numbers do."""
     return _LENGTH * features
@@ -128,9 +134,10 @@ def _best_penalty(data: Dataset, peers: _Peers, most: int) -> float:
     inputs, held_inputs = features.transform(data.inputs[rows]), features.transform(data.inputs[held])
 
     def error(penalty: float) -> float:
-        model = _linear(peers, penalty, data.shape).fit(inputs, data.answers[rows])
+        model = _linear(peers, penalty, data.shape).fit(inputs, data.answers[rows], _weights(data, rows))
         predictions = peers.predict(model, held_inputs, data.target)
-        return score(TASKS[data.target.task].error, data.answers[held], predictions, data.target)
+        metric, weights = TASKS[data.target.task].error, of_rows(data.weights, held)
+        return score(metric, data.answers[held], predictions, data.target, None, weights)
 
     return min(_PENALTIES, key=error)
 

@@ -2,21 +2,16 @@
 
 import contextlib
 
-import numpy as np
-
 from automl.data.dataset import Dataset, TestSet
 from automl.final.blend import Fits
 from automl.final.models import ModelRemoved, predictor_of
-from automl.final.standing import best_blend, validations_of
+from automl.final.standing import best_blend, validation_predictions, validations_of
 from automl.networks.runtime import keras
+from automl.predictor.guidance.fit import guidance_of
+from automl.scoring import curves
 from automl.scoring.evaluation import evaluate
-from automl.scoring.scores import score
-from automl.scoring.tasks import predictions_of
-from automl.spec.encoding import Target
 from automl.spec.result import Result
 from automl.store.study import StoredStudy
-
-_RESIDUAL_BANDS = 20
 
 
 def finish(study: StoredStudy, data: Dataset, test: TestSet) -> None:
@@ -37,20 +32,22 @@ def next_result(
 
 def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, can_refit: Fits) -> Result:
     definition, target = study.definition, data.target
-    blend, answers = best_blend(study, data, can_refit), data.validation_answers
-    stored = validations_of(study, blend.trials)
-    predictor = predictor_of(study, blend)
+    blend = best_blend(study, data, can_refit)
+    predictor, validated = predictor_of(study, blend), validation_predictions(study, blend)
     predictions = predictor.predict_encoded(test.inputs)
-    combined = np.asarray(sum(member.weight * stored[member.trial].outputs for member in blend.members))
+    tested = test.answers, predictions, target
     return Result(
         complete_trials=complete,
         blend=blend,
         parameters=sum(model.count_params() for model in predictor.models),
-        test=evaluate(definition.metric, test.answers, predictions, target, blend.threshold, test.units, test.repeated),
-        curves=stored[blend.members[0].trial].curves,
+        test=evaluate(definition.metric, *tested, blend.threshold, test.units, test.repeated, test.weights),
+        curves=validations_of(study, blend.trials[:1])[blend.trials[0]].curves,
         layers=tuple(_layers(predictor.models[0])),
-        by_threshold=_by_threshold(answers, predictions_of(combined, target), target),
-        residuals={} if target.classes else _residuals(test.answers, predictions),
+        by_threshold=curves.by_threshold(data.validation_answers, validated, target, data.validation_weights),
+        residuals=curves.residuals(*tested, test.weights),
+        lift=curves.lift(*tested, test.weights),
+        reliability=curves.reliability(*tested, test.weights),
+        guidance=guidance_of(data, definition.data.encoding, validated),
     )
 
 
@@ -68,21 +65,3 @@ def _layers(model: keras.Model) -> list[tuple[str, str, int]]:
             (type(layer).__name__ + ("" if activation == "linear" else f" ({activation})"), size, layer.count_params())
         )
     return rows
-
-
-def _by_threshold(answers: np.ndarray, probabilities: np.ndarray, target: Target) -> dict[str, list[float]]:
-    if target.positive is None:
-        return {}
-    highest = probabilities[:, target.positive].max()
-    thresholds = [step / 50 for step in range(1, 50) if step / 50 <= highest]
-    return {"threshold": thresholds} | {
-        name: [score(name, answers, probabilities, target, threshold) for threshold in thresholds]
-        for name in ("precision", "recall", "f1")
-    }
-
-
-def _residuals(answers: np.ndarray, predictions: np.ndarray) -> dict[str, list[float]]:
-    bands = np.array_split(np.argsort(predictions), np.clip(len(answers) // 15, 1, _RESIDUAL_BANDS))
-    errors = np.array([np.quantile(answers[band] - predictions[band], [0.1, 0.5, 0.9]) for band in bands])
-    centres = [float(predictions[band].mean()) for band in bands]
-    return {"predicted": centres} | dict(zip(("low", "median", "high"), errors.T.tolist(), strict=True))

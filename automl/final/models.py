@@ -11,9 +11,12 @@ from automl.data.inputs.kind import NewInput
 from automl.data.seen import Seen
 from automl.errors import InputError
 from automl.networks import files
-from automl.predictor.evaluation import OwnData
 from automl.predictor.in_keras import KerasNetwork
+from automl.predictor.judging.evaluation import OwnData
 from automl.predictor.predictor import Predictor
+from automl.scoring.scores import stored_metric
+from automl.spec.guidance import Guidance
+from automl.spec.own import OwnMetric
 from automl.spec.result import Blend, Member, Result
 from automl.store import artifacts
 from automl.store.records import Record, own_trials
@@ -43,8 +46,12 @@ def stored_predictor(study: StoredStudy) -> Predictor:
     while True:
         with contextlib.suppress(ModelRemoved):
             result = study.result()
-            predictor = _refitted(study, result) if result and result.refit else scored_predictor(study)
-            return dataclasses.replace(predictor, own_data=lambda: _own_data(study))
+            if result and result.refit:
+                predictor = _refitted(study, result)
+            else:
+                predictor = predictor_of(study, result.blend if result else chosen_blend(study))
+            guidance = result.guidance if result else Guidance()
+            return dataclasses.replace(predictor, guidance=guidance, own_data=lambda: _own_data(study))
 
 
 def scored_predictor(study: StoredStudy) -> Predictor:
@@ -56,12 +63,18 @@ def scored_predictor(study: StoredStudy) -> Predictor:
 
 def predictor_of(study: StoredStudy, blend: Blend) -> Predictor:
     """Raises ModelRemoved."""
-    data, metric = study.definition.data, study.definition.metric
+    data, metric = study.definition.data, metric_at_hand(study)
     models = tuple(files.from_bytes(kept_artifact(study, "model", member.trial)) for member in blend.members)
     provenance = data.provenance(is_refitted=False)
     return Predictor(
         data.encoding, data.target, metric, KerasNetwork(models, blend.weights), blend.threshold, provenance
     )
+
+
+def metric_at_hand(study: StoredStudy) -> str:
+    metric = study.definition.metric
+    is_given = isinstance(metric, OwnMetric) and metric.function is not None
+    return metric if is_given else stored_metric(metric, study.definition.data.target)
 
 
 def kept_artifact(study: StoredStudy, kind: artifacts.Kind, number: int) -> bytes:
@@ -73,7 +86,7 @@ def kept_artifact(study: StoredStudy, kind: artifacts.Kind, number: int) -> byte
 
 def _refitted(study: StoredStudy, result: Result) -> Predictor:
     assert result.refit
-    blend, refit, metric = result.blend, result.refit, study.definition.metric
+    blend, refit, metric = result.blend, result.refit, metric_at_hand(study)
     models = tuple(files.from_bytes(kept_artifact(study, "refit", member.trial)) for member in blend.members)
     provenance = study.definition.data.provenance(is_refitted=True)
     return Predictor(

@@ -11,6 +11,7 @@ from optuna.trial import FrozenTrial
 
 from automl.data.dataset import Dataset
 from automl.errors import AutoMLError
+from automl.final.models import metric_at_hand
 from automl.networks import files
 from automl.networks.cost import cost
 from automl.networks.runtime import keras
@@ -74,7 +75,7 @@ def retrained(study: StoredStudy, blend: Blend, encoding: Encoding, data: Datase
     models = tuple(_model(definition, trials[member.trial], data, code) for member in blend.members)
     provenance = definition.data.provenance(is_refitted=not len(data.validation_answers))
     network = KerasNetwork(models, blend.weights)
-    return Predictor(encoding, data.target, definition.metric, network, blend.threshold, provenance)
+    return Predictor(encoding, data.target, metric_at_hand(study), network, blend.threshold, provenance)
 
 
 def refitted_member(study: StoredStudy, number: int, data: Dataset, code: UserCode | None) -> bytes:

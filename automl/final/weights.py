@@ -69,8 +69,8 @@ def _root(hessian: np.ndarray) -> np.ndarray:
     return cholesky(hessian + 1e-5 * np.diag(hessian.diagonal()))  # float32 sums can leave it short of definite
 
 
-def of_classes(logits: np.ndarray, answers: np.ndarray) -> Loss:
-    """`logits` is (trials, classes, rows)."""
+def of_classes(logits: np.ndarray, answers: np.ndarray, counts: np.ndarray) -> Loss:
+    """`logits` is (trials, classes, rows). `counts` is how much each row counts."""
     logits = logits - np.take_along_axis(logits, answers[None, None], axis=1)  # so that the right class has 0
     flat = logits.reshape(len(logits), -1)
 
@@ -80,26 +80,26 @@ def of_classes(logits: np.ndarray, answers: np.ndarray) -> Loss:
 
         def curvature() -> np.ndarray:
             centred = logits - np.einsum("tcr,cr->tr", logits, chances)[:, None]
-            scaled = (centred * np.sqrt(chances)).reshape(flat.shape)
+            scaled = (centred * np.sqrt(chances * counts)).reshape(flat.shape)
             return scaled @ scaled.T
 
         return (
-            -float(np.take_along_axis(logs, answers[None], 0).sum(dtype=np.float64)),
-            flat @ chances.ravel(),
+            -float((np.take_along_axis(logs, answers[None], 0) * counts).sum(dtype=np.float64)),
+            flat @ (chances * counts).ravel(),
             curvature,
         )
 
     return loss
 
 
-def of_errors(errors: np.ndarray, is_absolute: bool) -> Loss:
+def of_errors(errors: np.ndarray, counts: np.ndarray, is_absolute: bool) -> Loss:
     """`errors` is (trials, rows). The weights must add up to 1, for the sum to be the blend's error."""
-    errors = errors / max(float(np.sqrt(np.square(errors).mean(axis=1).min())), 1e-30)
+    errors = errors / max(float(np.sqrt((np.square(errors) * counts).mean(axis=1).min())), 1e-30)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray, Callable[[], np.ndarray]]:
         error = weights @ errors
         size = np.sqrt(error**2 + 1e-4)  # rounded at 0, so that it has a curvature
-        value, bend = (size.sum(), 1 / size) if is_absolute else (error @ error / 2, np.ones_like(error))
+        value, bend = (size @ counts, counts / size) if is_absolute else (error**2 @ counts / 2, counts)
         return float(value), errors @ (bend * error), lambda: (errors * bend) @ errors.T
 
     return loss

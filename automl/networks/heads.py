@@ -13,16 +13,20 @@ from automl.spec.recipe import Recipe
 
 class Head(NamedTuple):
     answers: Callable[[np.ndarray, Target], Any]  # as the loss takes them
-    loss: Callable[[Any, Any, Target, Recipe], Any]  # of answers and outputs
-    shown: Callable[[Any, Any, Target, Recipe], Any]  # in its place, beside the validation loss
+    loss: Callable[[Any, Any, Any, Target, Recipe], Any]  # of answers, outputs, and the rows' weights or None
+    shown: Callable[[Any, Any, Any, Target, Recipe], Any]  # in its place, beside the validation loss
     link: Callable[[Any, Target], Any]  # as in `scoring.tasks`
     predicts: str  # the name of what `link` gives
 
 
-def _cross_entropy(answers: Any, outputs: Any, target: Target, recipe: Recipe) -> Any:
+def _mean(losses: Any, weights: Any) -> Any:
+    return tf.reduce_mean(losses if weights is None else losses * weights)
+
+
+def _cross_entropy(answers: Any, outputs: Any, weights: Any, target: Target, recipe: Recipe) -> Any:
     classes, smoothing = target.outputs, recipe.label_smoothing
     wanted = tf.one_hot(answers, classes, 1 - smoothing + smoothing / classes, smoothing / classes)
-    return -classes * tf.reduce_mean(wanted * tf.nn.log_softmax(outputs))
+    return -classes * _mean(wanted * tf.nn.log_softmax(outputs), None if weights is None else weights[..., None])
 
 
 _OF_ERRORS: dict[str, Callable[[Any], Any]] = {
@@ -38,11 +42,11 @@ _OF_AMOUNTS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def _of_numbers(answers: Any, outputs: Any, target: Target, recipe: Recipe) -> Any:
+def _of_numbers(answers: Any, outputs: Any, weights: Any, target: Target, recipe: Recipe) -> Any:
     if recipe.loss in _OF_ERRORS:
-        return tf.reduce_mean(_OF_ERRORS[recipe.loss](outputs[..., 0] - answers))
+        return _mean(_OF_ERRORS[recipe.loss](outputs[..., 0] - answers), weights)
     amounts = (1 + each * (target.spread / target.mean) for each in (answers, outputs[..., 0]))
-    return tf.reduce_mean(_OF_AMOUNTS[recipe.loss](*amounts))
+    return _mean(_OF_AMOUNTS[recipe.loss](*amounts), weights)
 
 
 def _numbers(outputs: Any, target: Target) -> Any:
@@ -61,7 +65,7 @@ HEADS: dict[TaskName, Head] = {
     "regression": Head(
         answers=lambda answers, target: tf.constant((answers - target.mean) / target.spread, tf.float32),
         loss=_of_numbers,
-        shown=lambda answers, outputs, target, recipe: tf.reduce_mean(tf.square(outputs[..., 0] - answers)),
+        shown=lambda answers, outputs, weights, target, recipe: _mean(tf.square(outputs[..., 0] - answers), weights),
         link=_numbers,
         predicts="prediction",
     ),

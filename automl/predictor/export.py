@@ -16,6 +16,7 @@ from automl.spec.contents import Family
 from automl.spec.definition import Provenance
 from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
+from automl.spec.guidance import Guidance
 
 if TYPE_CHECKING:
     import keras
@@ -36,6 +37,7 @@ class Manifest(Frozen):
     models: tuple[ExportedModel, ...]
     threshold: float | None
     provenance: Provenance = Provenance()
+    guidance: Guidance = Guidance()
     has_onnx: bool = False
     encoders: dict[Family, str] = {}  # the checksum of each one's folder
 
@@ -50,8 +52,18 @@ def load_export(folder: Path) -> Predictor:
     for encoder in manifest.encoding.encoders:
         encoder_files.load_exported(encoder, folder / ENCODERS / encoder.family, manifest.encoders.get(encoder.family))
     return Predictor(
-        manifest.encoding, manifest.target, manifest.metric, network, manifest.threshold, manifest.provenance
+        manifest.encoding,
+        manifest.target,
+        manifest.metric,
+        network,
+        manifest.threshold,
+        manifest.provenance,
+        manifest.guidance,
     )
+
+
+def is_export(folder: Path) -> bool:
+    return (folder / MANIFEST).exists()
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -18,6 +18,7 @@ from automl.predictor import export, light
 from automl.predictor.export import ENCODERS, MANIFEST, ONNX, ExportedModel, Manifest
 from automl.predictor.in_keras import KerasNetwork, savedmodel_predictions
 from automl.predictor.predictor import Predictor
+from automl.scoring.scores import stored_metric
 from automl.writing import check_spares, take_permissions
 
 CARD, REQUIREMENTS, SAVEDMODEL = "README.md", "requirements.txt", "savedmodel"
@@ -90,7 +91,8 @@ def write_model(predictor: Predictor, folder: Path) -> str:
         encoder.family: encoder_files.export(encoder, folder / ENCODERS / encoder.family)
         for encoder in predictor.encoding.encoders
     }
-    shared = {name: getattr(predictor, name) for name in ("metric", "encoding", "target", "threshold", "provenance")}
+    shared = {name: getattr(predictor, name) for name in ("encoding", "target", "threshold", "provenance", "guidance")}
+    shared["metric"] = stored_metric(predictor.metric, predictor.target)
     export.write_manifest(Manifest(models=listed, has_onnx=not without_onnx, encoders=encoders, **shared), folder)
     return without_onnx
 

@@ -8,6 +8,7 @@ from automl.predictor.predictor import Predictor
 from automl.report import facts
 from automl.report.columns import column_rows
 from automl.report.facts import markdown
+from automl.scoring.rules import outcome
 from automl.spec.contents import Encoder
 from automl.spec.encoding import ImageEncoding, TableEncoding
 from automl.spec.layout import Layout
@@ -48,7 +49,9 @@ _CONTENTS = """An encoder's features follow the codes. N-grams come as `places` 
 Neither step is part of the network, so only `automl.load` can make them from raw input."""
 
 
-def model_card(study: Summary, predictor: Predictor, blend: Blend, has_savedmodel: bool, without_onnx: str) -> str:
+def model_card(
+    study: Summary, predictor: Predictor, blend: Blend, rule: str | None, has_savedmodel: bool, without_onnx: str
+) -> str:
     """`without_onnx` gives the cause, if the export has none."""
     definition, result, metric = study.definition, study.result, study.definition.metric
     size = sum(model.count_params() for model in predictor.models)
@@ -62,6 +65,9 @@ def model_card(study: Summary, predictor: Predictor, blend: Blend, has_savedmode
         scores.append("It has not learned from the latest rows, which validated and tested it.")
     if predictor.provenance.is_refitted:
         scores.append("That score belongs to the model before refitting. This one was trained again on all rows.")
+    if rule and predictor.threshold is not None:
+        expected = outcome(predictor.threshold, predictor.target, predictor.guidance.thresholds)
+        scores.append(f"It decides by the rule {rule}, which that score did not. {expected}")
     parts = [
         f"# {markdown(study.name)}",
         markdown(" ".join(facts.data_sentences(definition))),

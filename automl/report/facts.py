@@ -10,11 +10,13 @@ import numpy as np
 from automl.errors import counted, some
 from automl.spec.definition import Definition
 from automl.spec.encoding import Target
-from automl.spec.result import Scores, number
+from automl.spec.result import Result, Scores, number
 
 if TYPE_CHECKING:
     from automl.study.gains import Gains
     from automl.study.summary import Summary
+
+CLASSES_SHOWN = 26
 
 
 def data_sentences(definition: Definition) -> list[str]:
@@ -34,6 +36,8 @@ def data_sentences(definition: Definition) -> list[str]:
     if rule.group and not rule.reason:
         split += f", by the group {rule.group!r}"
     sentences = [goal, f"{split}.", rule.reason]
+    if target.weight:
+        sentences.append(f"Each counts as much as its {target.weight!r} says, in training and in every score.")
     if rule.copies:
         sentences.append(f"{counted(rule.copies, 'copy is', 'copies are')} kept beside the original.")
     if rule.cuts:
@@ -101,18 +105,45 @@ def comparison(study: Summary) -> list[tuple[str, float | None]]:
 def confusion_matrix(scores: Scores, target: Target) -> np.ndarray:
     """Actual by predicted. Classes that training never saw share one more row."""
     classes = len(target.classes)
-    matrix = np.zeros((classes + 1, classes), int)
+    matrix = np.zeros((classes + 1, classes))
     for actual, predicted, rows in scores.confusion:
         matrix[min(actual, classes), predicted] += rows
     return matrix if matrix[-1].any() else matrix[:-1]
 
 
-def per_class(scores: Scores, target: Target) -> list[tuple[int, int, float, float, float]]:
+def confusion_shown(scores: Scores, target: Target) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """Some classes, their counts, and those as shares of each actual class. Of many, those that are mixed up most."""
+    matrix, shown = confusion_matrix(scores, target), list(range(len(target.classes)))
+    if len(shown) > CLASSES_SHOWN:
+        cells = sorted((cell for cell in scores.confusion if cell[1] != cell[0] < len(shown)), key=lambda c: -c[2])
+        shown = list(dict.fromkeys(index for cell in cells for index in cell[:2]))[:20] or shown[:20]
+    counts = matrix[np.ix_(shown, shown)]
+    return shown, counts, counts / np.maximum(1e-300, matrix.sum(axis=1))[shown, None]
+
+
+def lifts(result: Result, target: Target) -> list[tuple[float, float, float, float]]:
+    """For some shares of the test rows: the share of the positives found, the precision and the lift."""
+    if not result.lift:
+        return []
+    matrix, shares = confusion_matrix(result.test, target), (0.1, 0.2, 0.3, 0.5)
+    positives, found = (
+        matrix[target.positive].sum() / matrix.sum(),
+        np.interp(shares, result.lift["called"], result.lift["found"]),
+    )
+    return [(share, own, positives * own / share, own / share) for share, own in zip(shares, found, strict=True)]
+
+
+def count(rows: float) -> str:
+    """Of rows that may count by weight."""
+    return f"{rows:,.0f}" if rows >= 100 else f"{rows:.3g}"
+
+
+def per_class(scores: Scores, target: Target) -> list[tuple[int, float, float, float, float]]:
     """The index, rows, precision, recall and F1 of each class that has test rows, the worst first."""
     matrix = confusion_matrix(scores, target)
     hits, actual, called = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
     rows = [
-        (i, int(actual[i]), hits[i] / max(1, called[i]), hits[i] / actual[i], 2 * hits[i] / (called[i] + actual[i]))
+        (i, actual[i], hits[i] / (called[i] or 1), hits[i] / actual[i], 2 * hits[i] / (called[i] + actual[i]))
         for i in range(len(hits))
         if actual[i]
     ]

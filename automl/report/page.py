@@ -8,9 +8,11 @@ import jinja2
 import plotly.offline
 
 from automl.errors import InputError
-from automl.report import facts, figures
+from automl.report import facts, plain
 from automl.report.columns import column_rows
-from automl.scoring.metrics import METRICS
+from automl.report.figures import model, search
+from automl.report.figures.style import COLOURS
+from automl.scoring.metrics import metric_named
 from automl.spec.result import number
 from automl.store.catalogue import data_paths
 from automl.store.study import StoredStudy
@@ -20,7 +22,7 @@ from automl.study.summary import Summary
 from automl.writing import check_spares, whole_file
 
 if TYPE_CHECKING:
-    from automl.report.explain import Explained
+    from automl.report.explained.explain import Explained
 
 
 def write_report(request: Request, study: StoredStudy, path: Path, data_was_given: bool) -> list[str]:
@@ -41,28 +43,32 @@ def write_report(request: Request, study: StoredStudy, path: Path, data_was_give
 
 def render(study: Summary, explained: "Explained | None") -> str:
     definition, result, target = study.definition, study.result, study.definition.data.target
-    makers = (figures.confusion, figures.by_threshold, figures.residuals, figures.curves, figures.progress)
-    drawn = {
-        make.__name__: make(study)
-        for make in (*makers, figures.gains, figures.parameter_importance, figures.width_by_activation, figures.size)
-    }
-    if explained and explained.influences:
-        names, rises = [each.column for each in explained.influences], [each.rise for each in explained.influences]
-        drawn["influences"] = figures.bars(names, rises, "rise in error").update_xaxes(tickformat=".0%")
+    makers = (
+        *(model.by_threshold, model.found, model.reliability, model.residuals, model.curves),
+        *(search.progress, search.gains, search.width_by_activation, search.size),
+    )
+    drawn = {make.__name__: make(study) for make in makers}
+    for index, curve in enumerate(explained.curves if explained else (), 1):
+        if not curve.column.levels:
+            drawn[f"effect-{index}"] = model.effect(curve, bool(target.classes))
     environment = jinja2.Environment(loader=jinja2.PackageLoader("automl.report", "."), autoescape=True)
     environment.filters["number"] = number
     return environment.get_template("page.html").render(
         study=study,
         result=result,
         metric=definition.metric,
-        meaning=METRICS[definition.metric].meaning,
-        better="Higher" if METRICS[definition.metric].maximize else "Lower",
+        meaning=metric_named(definition.metric).meaning,
+        better="Higher" if metric_named(definition.metric).maximize else "Lower",
         target=target,
         data=definition.data,
         facts=facts,
         columns=column_rows(definition.data),
         per_class=facts.per_class(result.test, target) if result and target.classes else [],
-        classes_shown=figures.CLASSES_SHOWN,
+        classes_shown=facts.CLASSES_SHOWN,
+        plain=plain,
+        zip=zip,
+        colours=COLOURS,
+        importances=list(search.parameter_importance(study).items())[:12],
         figures={name: json.loads(figure.to_json()) for name, figure in drawn.items() if figure},
         explained=explained,
         plotly=plotly.offline.get_plotlyjs(),
@@ -72,6 +78,6 @@ def render(study: Summary, explained: "Explained | None") -> str:
 def _explained(request: Request, study: StoredStudy) -> "Explained":
     prepared = load_with_originals(request)
     from automl.final.models import scored_predictor  # TensorFlow, which a report without the data does not need
-    from automl.report.explain import explain
+    from automl.report.explained.explain import explain
 
     return explain(scored_predictor(study), prepared)

@@ -1,12 +1,10 @@
 """All that is said of a model on rows that it has not seen: its scores, their interval, and a baseline."""
 
-from collections import Counter
-
 import numpy as np
 
-from automl.scoring.decisions import decide
+from automl.scoring.decisions import Weights, decide, of_rows
 from automl.scoring.intervals import estimate, interval, is_clearly_better
-from automl.scoring.metrics import METRICS
+from automl.scoring.metrics import METRICS, metric_named
 from automl.scoring.scores import all_scores, has_threshold, score
 from automl.scoring.tasks import TASKS
 from automl.spec.encoding import Target
@@ -21,16 +19,17 @@ def evaluate(
     threshold: float | None,
     units: np.ndarray | None = None,
     repeated: np.ndarray | None = None,
+    weights: Weights = None,
 ) -> Scores:
     """Rows with one code in `units` are not independent. `repeated` marks those that stand in training too."""
-    values = all_scores(answers, predictions, target, threshold)
+    values = all_scores(metric, answers, predictions, target, threshold, weights)
     repeated = np.zeros(len(answers), bool) if repeated is None else repeated
     scores = Scores(
         rows=len(answers),
         metrics={name: value for name, value in values.items() if _has_enough_rows(name, answers, target)},
         interval=None,
         baseline=None,
-        confusion=_confusion(answers, decide(predictions, target, threshold)) if target.classes else (),
+        confusion=_confusion(answers, decide(predictions, target, threshold), weights) if target.classes else (),
         repeated_rows=int(repeated.sum()),
     )
     if metric not in scores.metrics:
@@ -40,25 +39,33 @@ def evaluate(
     guess, always = TASKS[target.task].guess(target, len(answers)), 0.0 if has_threshold(metric, target) else None
     if metric == "mae" and target.median is not None:  # the mean of a skewed target is too easy to beat
         guess = np.full(len(answers), target.median)
-    own, judge = estimate(metric, answers, predictions, target, threshold, units), METRICS[metric].judge or metric
-    judged = own if judge == metric else estimate(judge, answers, predictions, target, threshold, units)
+    own, judge = (
+        estimate(metric, answers, predictions, target, threshold, units, weights),
+        metric_named(metric).judge or metric,
+    )
+    judged = own if judge == metric else estimate(judge, answers, predictions, target, threshold, units, weights)
     fresh = np.nan
     if repeated.any() and not repeated.all():
-        fresh = score(metric, answers[~repeated], predictions[~repeated], target, threshold)
+        fresh = score(
+            metric, answers[~repeated], predictions[~repeated], target, threshold, of_rows(weights, ~repeated)
+        )
     return scores.replace(
-        interval=interval(metric, own, answers, target, units),
-        baseline=score(metric, answers, guess, target, always),
-        beats_guessing=is_clearly_better(judge, judged, estimate(judge, answers, guess, target, always, units)),
+        interval=interval(metric, own, answers, target, units, weights),
+        baseline=score(metric, answers, guess, target, always, weights),
+        beats_guessing=is_clearly_better(
+            judge, judged, estimate(judge, answers, guess, target, always, units, weights)
+        ),
         left_out=tuple(own.left_out),
         without_repeated=fresh if np.isfinite(fresh) else None,
     )
 
 
 def _has_enough_rows(metric: str, answers: np.ndarray, target: Target) -> bool:
-    least = METRICS[metric].least_rows
+    least = METRICS[metric].least_rows if metric in METRICS else 0
     return not least or int(np.sum(np.bincount(answers[target.knows(answers)]) >= least)) >= 2
 
 
-def _confusion(answers: np.ndarray, called: np.ndarray) -> tuple[tuple[int, int, int], ...]:
-    cells = Counter(zip(answers.tolist(), called.tolist(), strict=True))
-    return tuple((actual, predicted, rows) for (actual, predicted), rows in sorted(cells.items()))
+def _confusion(answers: np.ndarray, called: np.ndarray, weights: Weights) -> tuple[tuple[int, int, float], ...]:
+    cells, places = np.unique(np.stack([answers, called], axis=1), axis=0, return_inverse=True)
+    counts = np.bincount(places.ravel(), weights).tolist()
+    return tuple((actual, predicted, rows) for (actual, predicted), rows in zip(cells.tolist(), counts, strict=True))

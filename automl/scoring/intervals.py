@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from automl.scoring.metrics import METRICS, as_loss
+from automl.scoring.decisions import Weights, of_rows
+from automl.scoring.metrics import as_loss, metric_named
 from automl.spec.encoding import Target
 
 _MOST_BLOCKS, _LEAST_BLOCKS = 200, 25
@@ -29,29 +30,36 @@ def estimate(
     target: Target,
     threshold: float | None = None,
     units: np.ndarray | None = None,
+    weights: Weights = None,
 ) -> Estimate:
     """Rows with one code in `units` are not independent."""
-    entry = METRICS[metric]
+    entry = metric_named(metric)
     per_row = entry.per_row(answers, predictions, target, threshold)
     units = np.arange(len(answers)) if units is None else units
     count = min(units.max() + 1, int(np.clip(_WORK / per_row.size, _LEAST_BLOCKS, _MOST_BLOCKS)))
     blocks = np.random.RandomState(0).permutation(units.max() + 1)[units] % count
     kept = [blocks != block for block in range(count)] if count > 1 else []
-    return Estimate(
-        entry.total(answers, per_row, target), [entry.total(answers[rows], per_row[rows], target) for rows in kept]
-    )
+    left_out = [entry.total(answers[rows], per_row[rows], of_rows(weights, rows), target) for rows in kept]
+    return Estimate(entry.total(answers, per_row, weights, target), left_out)
 
 
 def interval(
-    metric: str, found: Estimate, answers: np.ndarray, target: Target, units: np.ndarray | None = None
+    metric: str,
+    found: Estimate,
+    answers: np.ndarray,
+    target: Target,
+    units: np.ndarray | None = None,
+    weights: Weights = None,
 ) -> tuple[float, float] | None:
     """A 95% interval, which keeps to the metric's range. None from a single unit."""
-    entry, value = METRICS[metric], found.value
-    if entry.scale == "rows" and units is None:
+    entry, value = metric_named(metric), found.value
+    if entry.scale == "rows" and units is None and weights is None:
         return _wilson(value, len(answers))
     if not found.left_out:
         return None
     reach = _reach(np.array(found.left_out))
+    if entry.scale == "any":
+        return (value - reach, value + reach) if np.isfinite(reach) else None
     if entry.scale == "size":
         return _around_size(value, reach)
     if entry.scale == "one minus size":
@@ -72,6 +80,12 @@ def is_clearly_better(metric: str, first: Estimate, second: Estimate) -> bool:
         return False
     lead = as_loss(metric, second.value) - as_loss(metric, first.value)
     return bool(lead > _reach(np.subtract(first.left_out, second.left_out)))
+
+
+def difference(first: Estimate, second: Estimate) -> tuple[float, float] | None:
+    """A paired 95% interval of the second's value less the first's. None from a single unit."""
+    reach = _reach(np.subtract(second.left_out, first.left_out))
+    return (second.value - first.value - reach, second.value - first.value + reach) if np.isfinite(reach) else None
 
 
 def _reach(left_out: np.ndarray) -> float:

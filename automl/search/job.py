@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from automl.data.dataset import Dataset
 from automl.search.user_code import UserCode
+from automl.spec.own import Own
 from automl.spec.recipe import Shape
 from automl.store.address import Address
 from automl.store.catalogue import get_study
@@ -27,6 +28,7 @@ class Job:
     seconds: float | None  # that the command has for its search
     earlier_trials: int  # how many the study had when the command began
     code: UserCode | None = None
+    own: Own = field(default_factory=Own)
     tensorboard: str | None = None
     refit_shape: Shape | None = None  # of all rows, which can hold more categories
     longest_trial: float = math.inf  # seconds, so that it can be trained again at the end
@@ -37,4 +39,6 @@ class Job:
     @contextlib.contextmanager
     def opened(self, is_stopping: Callable[[], bool] = lambda: False) -> Iterator[StoredStudy]:
         with contextlib.closing(Database(self.address, self.timing, is_stopping)) as database:
-            yield get_study(database, self.name)
+            study = get_study(database, self.name)
+            study.definition = study.definition.given(self.own)
+            yield study

@@ -7,13 +7,13 @@ import copy
 import logging
 import warnings
 from collections.abc import Callable, Container, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from automl.scoring.metrics import METRICS, as_loss
+from automl.scoring.metrics import as_loss, metric_named
 from automl.search.leaders import Leader, ranked
 from automl.spec.definition import Definition
 from automl.spec.recipe import Params
@@ -35,12 +35,26 @@ _SCRATCH = "automl-scratch"
 logging.getLogger("optuna.storages._in_memory").addFilter(lambda record: _SCRATCH not in record.getMessage())
 
 
+class OwnSampler(NamedTuple):
+    """The user's, and what it notes on the study from one trial of this worker to the next."""
+
+    sampler: optuna.samplers.BaseSampler
+    study_attrs: dict[str, Any]
+
+
 class _Mirror(optuna.storages.InMemoryStorage):
     """Holds one live trial under its real number, and shows it among the given others."""
 
     def __init__(self, others: Callable[[], Sequence[FrozenTrial]], number: int) -> None:
         super().__init__()
         self._others, self._number = others, number
+        self.study_attrs: dict[str, Any] = {}
+
+    def get_study_system_attrs(self, study_id: int) -> dict[str, Any]:
+        return self.study_attrs
+
+    def set_study_system_attr(self, study_id: int, key: str, value: Any) -> None:
+        self.study_attrs[key] = value
 
     def get_trial(self, trial_id: int) -> FrozenTrial:
         trial = super().get_trial(trial_id)
@@ -73,6 +87,7 @@ def sampling_trial(
     attempt: int,
     fixed: Params,
     made: optuna.Trial | None = None,
+    own: OwnSampler | None = None,
 ) -> optuna.Trial:
     """A trial to suggest on. Its seed differs with the number of trials, so that a resumed study goes on.
 
@@ -80,17 +95,23 @@ def sampling_trial(
     """
     seed = derived_seed(definition.settings.seed, len(trials), attempt)
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-        sampler = optuna.samplers.TPESampler(n_startup_trials=_STARTUP_TRIALS, seed=seed, group=True)
+        sampler: optuna.samplers.BaseSampler = optuna.samplers.TPESampler(
+            n_startup_trials=_STARTUP_TRIALS, seed=seed, group=True
+        )
     others = _looked_at(trials, definition.metric)
-    at_random = definition.settings.sampler != "tpe" or attempt >= _TPE_ATTEMPTS
-    chosen = optuna.samplers.RandomSampler(seed) if at_random else sampler
-    study = scratch_study(METRICS[definition.metric].direction, _Mirror(lambda: others, len(trials)), sampler=chosen)
+    storage = _Mirror(lambda: others, len(trials))
+    chosen = sampler if definition.settings.sampler == "tpe" else optuna.samplers.RandomSampler(seed)
+    if attempt >= _TPE_ATTEMPTS:
+        chosen = optuna.samplers.RandomSampler(seed)
+    elif own:
+        chosen, storage.study_attrs = own.sampler, own.study_attrs
+    study = scratch_study(metric_named(definition.metric).direction, storage, sampler=chosen)
     study.enqueue_trial(fixed | (made.params if made else {}))
     return study.ask(made.distributions if made else None)
 
 
 def pruning_trial(
-    definition: Definition, own: FrozenTrial, trials: Callable[[], Sequence[FrozenTrial]]
+    definition: Definition, own: FrozenTrial, trials: Callable[[], Sequence[FrozenTrial]], pruner: Any = None
 ) -> optuna.Trial:
     """A trial to report to, with what `own` reported before an interruption."""
 
@@ -98,7 +119,9 @@ def pruning_trial(
         return [trial for trial in _looked_at(trials(), definition.metric) if trial.number != own.number]
 
     study = scratch_study(
-        METRICS[definition.metric].direction, _Mirror(others, own.number), pruner=_PRUNERS[definition.settings.pruner]()
+        metric_named(definition.metric).direction,
+        _Mirror(others, own.number),
+        pruner=pruner or _PRUNERS[definition.settings.pruner](),
     )
     reported = {"intermediate_values": own.intermediate_values, "system_attrs": own.system_attrs}
     study.add_trial(optuna.trial.create_trial(state=TrialState.RUNNING, **reported))  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ import optuna
 from optuna.trial import TrialState
 
 from automl.data.dataset import Dataset
+from automl.errors import InputError
 from automl.networks import files
 from automl.networks.build import build
 from automl.networks.runtime import keras
@@ -37,7 +38,7 @@ def run_trial(job: Job, lease: Lease, params: Params, told_to_stop: Callable[[],
     callbacks = [
         EarlyStopping(training, definition.settings.patience),
         *_tensorboard(job, lease, training),
-        stored_pruning(lease, training.recipe.epochs),
+        stored_pruning(lease, training.recipe.epochs, job.own.pruner),
         Checkpoint(
             training, lease.save_checkpoint, job.timing.checkpoint, lambda: told_to_stop() or _late(job, training)
         ),
@@ -73,6 +74,8 @@ def _record(lease: Lease, training: Training) -> None:
     """Score the restored weights, so that the value is that of the stored model."""
     outputs = training.validation_outputs()
     scores, threshold = training.scores(outputs)
+    if training.metric not in scores:
+        raise InputError(f"The metric {str(training.metric)!r} is not a finite number for this trial.")
     value, size = scores[training.metric], training.model.count_params()
     validation = artifacts.Validation(outputs, training.progress.curves)
     model = Model(as_loss(training.metric, value), size, files.to_bytes(training.model), validation.to_bytes())

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cloudpickle
 import optuna
 
 from automl.errors import InputError
@@ -65,4 +66,5 @@ def _run(code: UserCode) -> types.ModuleType:
     sys.path.append(str(Path(code.path).parent))
     with code.blamed():
         exec(compile(code.source, code.path, "exec"), module.__dict__)
+    cloudpickle.register_pickle_by_value(module)  # a metric of its own reaches workers that cannot import it
     return module

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from automl.data.read import cells, uploads
 from automl.data.read.dicts import Row, columns_of
 from automl.errors import InputError
+from automl.predictor.predictor import Options
 from automl.serving.served import Served
 
 
@@ -28,6 +29,7 @@ ROWS = Limit(10_000, "rows", 422)  # these two are part of the schema
 IMAGES = Limit(256, "images", 422)
 PIXELS = Limit(64_000_000, "pixels")
 CHARACTERS = Limit(1_000_000, "characters of text")  # that becomes n-grams or an encoder's features
+EXPLAINED = Limit(20_000, "cells to explain")
 LINES = Limit(100_000, "lines")  # of a CSV body, in which a row can have several
 CELLS = Limit(5_000_000, "lines times columns")
 
@@ -37,10 +39,12 @@ def check_file(lines: int, columns: int) -> None:
     CELLS.check(lines * columns)
 
 
-def check_rows(served: Served, rows: Sequence[Row]) -> None:
+def check_rows(served: Served, rows: Sequence[Row], options: Options) -> None:
     if not rows:
         raise InputError("The request has no rows. Give at least one.")
     ROWS.check(len(rows))
+    if options.get("explain"):
+        EXPLAINED.check(len(rows) * len(served.columns))
     if images := _cells(rows, served.image_columns):
         IMAGES.check(len(images))
         PIXELS.check(sum(map(uploads.count_pixels, images)))

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field, ValidationError
 from automl.data.columns import KINDS
 from automl.data.read.table import MAX_COLUMNS
 from automl.errors import InputError, did_you_mean, some
-from automl.serving import limits
+from automl.predictor.outputs import as_text
+from automl.serving import limits, options
 from automl.serving.bodies import parsed
 from automl.serving.predict import Reply, dumped
 from automl.serving.served import Served
@@ -21,6 +22,9 @@ JSON_LENGTH = "inference-header-content-length"  # of a body in which binary ten
 class _Parameters(BaseModel):
     binary_data: bool | None = None  # of one output
     binary_data_output: bool = False  # of all
+    interval: float | str | None = None
+    explain: int | str | None = None
+    decide: str | None = None
 
 
 class _Output(BaseModel):
@@ -50,18 +54,19 @@ def model_metadata(served: Served) -> dict[str, Any]:
 
 def infer(served: Served, content: bytes, json_length: str | None) -> Reply:
     request, binary = _parted(content, json_length)
-    datatypes = _outputs(served)
+    rows, asked = _rows(request.inputs, binary), options.of_answers(vars(request.parameters))
+    limits.check_rows(served, rows, asked)
+    predictions, notes = served.predictor.answer(rows, **asked)
+    datatypes = {name: "FP64" if isinstance(cell, float) else "BYTES" for name, cell in predictions[0].items()}
+    datatypes |= _outputs(served)
     wanted = {output.name: output for output in request.outputs or [_Output(name=name) for name in datatypes]}
     for name in wanted:
         if name not in datatypes:
             raise InputError(f"The model has no output {some([name])}. {did_you_mean(name[:60], datatypes)}")
-    rows = _rows(request.inputs, binary)
-    limits.check_rows(served, rows)
-    predictions, notes = served.predictor.answer(rows)
 
     outputs, tail = [], []
     for name, output in wanted.items():
-        values = [str(row[name]) if datatypes[name] == "BYTES" else row[name] for row in predictions]
+        values = [as_text(row[name]) if datatypes[name] == "BYTES" else row[name] for row in predictions]
         tensor: dict[str, Any] = {"name": name, "datatype": datatypes[name], "shape": [len(values)]}
         is_binary = output.parameters.binary_data
         if is_binary is None:

@@ -4,11 +4,14 @@ from importlib.metadata import version
 from typing import Any
 
 from automl.data.columns import KINDS
+from automl.scoring import conformal
+from automl.scoring.rules import RULES
 from automl.serving import limits
 from automl.serving.bodies import CSV, JSON
-from automl.serving.predict import ENCODINGS
+from automl.serving.options import ENCODINGS
 from automl.serving.served import Served
 from automl.spec.encoding import Column
+from automl.spec.guidance import Thresholds
 
 Json = dict[str, Any]
 
@@ -86,10 +89,32 @@ def _options(served: Served) -> list[Json]:
     }
     if len(served.predictor.target.classes) <= 2:
         options["rank"] = "Highest first: the positive class, or the number.", {"type": "boolean"}
+    guidance = served.predictor.guidance
+    if calibration := guidance.calibration:
+        shares = {"type": "number", "exclusiveMinimum": 0, "maximum": conformal.highest(calibration.rows)}
+        options["interval"] = "Add lower and upper, or the plausible labels, that hold the answer this often.", shares
+    if guidance.profile and guidance.profile.columns:
+        options["explain"] = "Add reason_N and effect_N, for so many columns.", {"type": "integer", "minimum": 1}
+    if served.predictor.target.positive is not None:
+        rules = ", ".join(rule.example for rule in RULES.values())
+        options["decide"] = f"One of {rules}.", {"type": "string", "pattern": _rules(guidance.thresholds)}
     return [
         {"name": name, "in": "query", "description": description, "schema": schema}
         for name, (description, schema) in options.items()
     ]
+
+
+def _rules(table: Thresholds | None) -> str:
+    """Those that this model can meet, in whole percents."""
+
+    def percents(low: float, high: float) -> str:
+        return "|".join(f"{step / 100:g}0*".replace(".", "[.]") for step in range(1, 100) if low <= step / 100 <= high)
+
+    rules = ["cost=([1-9][0-9]{0,5}([.][0-9]+)?|0[.]0{0,5}[1-9][0-9]*)", "threshold=0[.][0-9]+"]
+    if table:
+        ranges = {"precision": percents(0, max(table.precisions)), "top": percents(table.shares[0], 1)}
+        rules += ["recall=0[.]0{0,5}[1-9][0-9]*", *(f"{name}=({values})" for name, values in ranges.items() if values)]
+    return f"^({'|'.join(rules)})$"
 
 
 def _row(served: Served) -> Json:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from automl.spec.choices import ModelKind
 from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
 from automl.spec.inputs import TRAITS, Traits
+from automl.spec.own import Own, OwnMetric
 from automl.spec.recipe import Params, Recipe, Shape
 from automl.spec.settings import Budget, Settings
 from automl.spec.space import Space, family
@@ -42,6 +45,7 @@ class Fingerprint(Frozen):
     columns: dict[str, str] = {}
     images: str | None = None
     target: str = ""
+    weights: str | None = None
     split: str | None = None  # only where the study came without its split, which must then be made again
 
 
@@ -105,6 +109,19 @@ class Definition(Frozen):
     recipes: tuple[Params, ...] = ()  # likewise. A study of version 1 has none, and takes those of the day
     learned: tuple[Params, ...] = ()  # from an earlier study
     custom_build: bool = False  # whether a Python study file builds the networks
+    own_metric_maximizes: bool | None = None  # where the metric is a function
+
+    @model_validator(mode="after")
+    def _name_own_metric(self) -> Self:
+        if self.own_metric_maximizes is not None:
+            vars(self)["metric"] = OwnMetric.of(self.metric, self.own_metric_maximizes)
+        return self
+
+    def given(self, own: Own) -> Self:
+        """With the function of its own metric."""
+        if self.own_metric_maximizes is None:
+            return self
+        return self.replace(metric=OwnMetric.of(self.metric, self.own_metric_maximizes, own.metric))
 
     @property
     def max_parameters(self) -> float:

@@ -1,6 +1,7 @@
 """What was learned from the training rows in order to turn raw input into numbers, and back into labels."""
 
-from typing import ClassVar, Literal
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from automl.spec.frozen import Frozen
 from automl.spec.settings import Cut
 
 LabelType = Literal["str", "int", "float", "bool"]
+_LABEL_TYPES: dict[str, Callable[[str], Any]] = {"str": str, "int": int, "float": float, "bool": lambda x: x == "True"}
 
 
 class Scale(Frozen):
@@ -110,6 +112,7 @@ class Target(Frozen):
     name: str
     task: TaskName
     decimal: str | None = None  # as the training file spelled its numbers
+    weight: str | None = None  # the column that says how much each row counts
 
     classes: tuple[str, ...] = ()
     label_type: LabelType = "str"
@@ -126,6 +129,12 @@ class Target(Frozen):
     @property
     def outputs(self) -> int:
         return len(self.classes) or 1
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The classes, in the type that they were given in."""
+        labels = list(map(_LABEL_TYPES[self.label_type], self.classes))
+        return np.array(labels, object if self.label_type == "str" else None)
 
     @property
     def positive_label(self) -> str | None:

@@ -1,7 +1,10 @@
 """A study's final model and its scores. It holds counts and curves, and no row of the data."""
 
+from typing import Literal
+
 from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
+from automl.spec.guidance import Guidance
 
 
 class Member(Frozen):
@@ -42,11 +45,12 @@ class Scores(Frozen):
     metrics: dict[str, float]
     interval: tuple[float, float] | None  # None when these rows leave the metric undefined, or are all one group
     baseline: float | None
-    confusion: tuple[tuple[int, int, int], ...] = ()  # (actual, predicted, rows), for the cells that have any
+    confusion: tuple[tuple[int, int, int | float], ...] = ()  # (actual, predicted, rows by weight), where there are any
     repeated_rows: int = 0  # rows that are copies of training rows
     without_repeated: float | None = None
     beats_guessing: bool | None = None  # clearly, by a paired test. None where that is not known
     left_out: tuple[float, ...] = ()  # of `scoring.intervals.Estimate`, for a paired test against another model
+    by: dict[str, "Scores"] = {}  # of subgroups, where those were asked for
 
 
 class Refit(Frozen):
@@ -66,7 +70,10 @@ class Result(Frozen):
     layers: tuple[tuple[str, str, int], ...] = ()  # likewise: kind, output size, parameters
     by_threshold: dict[str, list[float]] = {}  # two classes, on the validation rows
     residuals: dict[str, list[float]] = {}  # regression, on the test rows, in bands of the prediction
+    lift: dict[str, list[float]] = {}  # two classes, on the test rows: the share found among each share called
+    reliability: dict[str, list[float]] = {}  # classes, on the test rows: what came true, in bands of the probability
     refit: Refit | None = None
+    guidance: Guidance = Guidance()  # of the model that predicts
 
 
 class Baseline(Frozen):
@@ -76,6 +83,34 @@ class Baseline(Frozen):
     value: float
     training_rows: int
     left_out: tuple[float, ...] = ()
+
+
+class Comparison(Frozen):
+    """Two models on the same rows."""
+
+    metric: str
+    first: Scores
+    second: Scores
+    difference: float  # the second's score less the first's
+    interval: tuple[float, float] | None  # paired
+    better: Literal["first", "second"] | None  # where the interval leaves no doubt
+
+
+class Shift(Frozen):
+    """How far a column, or the predictions, have moved since training."""
+
+    column: str
+    distance: float  # the share of the rows that would have to change, for the old spread to be back
+    has_moved: bool  # by more than chance
+    importance: float | None  # its share in how much all columns move the predictions
+    change: str  # the largest, in words
+
+
+class Drift(Frozen):
+    rows: int
+    has_moved: bool
+    columns: tuple[Shift, ...]  # those that have moved and matter come first
+    predictions: Shift | None
 
 
 def number(value: float | None) -> str:

@@ -39,6 +39,7 @@ class Settings(Frozen):
     allow: Names = ()
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
     split: SplitName = "auto"
     image_size: int | None = Field(default=None, ge=1, le=512)
     text_encoder: PathText | None = None
@@ -49,8 +50,8 @@ class Settings(Frozen):
 
     metric: str | None = None
     model: ModelKind | None = None
-    sampler: SamplerName = "tpe"
-    pruner: PrunerName = "median"
+    sampler: SamplerName | Literal["own"] = "tpe"
+    pruner: PrunerName | Literal["own"] = "median"
     learn_from: str | None = None
     seed: int = Field(default=0, ge=0, lt=2**31)
     training: Training = "tuned"

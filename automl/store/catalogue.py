@@ -12,7 +12,7 @@ from optuna.trial import TrialState
 
 from automl import migrations
 from automl.errors import InputError, did_you_mean
-from automl.scoring.metrics import METRICS
+from automl.scoring.metrics import metric_named
 from automl.spec.definition import Definition, LastRun
 from automl.store import artifacts, schema
 from automl.store import optuna_tables as tables
@@ -66,7 +66,10 @@ def create_study(
         if existing := _find(database, connection, name):
             return existing
         _remove_orphans(connection, name)
-        key, study_id = str(uuid.uuid4()), tables.create_study(connection, name, METRICS[definition.metric].direction)
+        key, study_id = (
+            str(uuid.uuid4()),
+            tables.create_study(connection, name, metric_named(definition.metric).direction),
+        )
         tables.set_attrs(connection, tables.study_system_attrs, study_id, {"study:metric_names": [definition.metric]})
         _set_key(connection, study_id, key)
         stored = {"definition": migrations.dumps("study definition", definition), "last_run": run.model_dump_json()}

@@ -3,7 +3,7 @@
 import numpy as np
 import optuna
 
-from automl.data.dataset import Prepared
+from automl.data.dataset import Dataset, Prepared
 from automl.errors import InputError, some
 from automl.networks import cost
 from automl.scoring.metrics import metrics_of
@@ -12,6 +12,7 @@ from automl.scoring.tasks import TASKS
 from automl.search import defaults, space
 from automl.search.mirror import sampling_trial
 from automl.spec.definition import Definition
+from automl.spec.own import OwnMetric
 from automl.spec.recipe import Params
 from automl.study.asking.request import Request
 from automl.study.learning import learned_params
@@ -35,7 +36,8 @@ def define(request: Request, prepared: Prepared) -> Definition:
         space=space.resolve_space(settings, data, model, request.has_build),
         recipes=tuple(defaults.recipes(data, model)),
         custom_build=request.has_build,
-    )
+        own_metric_maximizes=metric.maximize if isinstance(metric, OwnMetric) else None,
+    ).given(request.options.own)
     if settings.learn_from:
         definition = definition.replace(learned=learned_params(settings.learn_from, request.address, definition))
     if request.has_build:
@@ -46,6 +48,8 @@ def define(request: Request, prepared: Prepared) -> Definition:
 
 
 def _metric(request: Request, prepared: Prepared) -> str:
+    if request.options.own.metric:
+        return _own_metric(request, prepared.dataset)
     target, answers = prepared.definition.target, np.unique(prepared.dataset.validation_answers)
     task = TASKS[target.task]
     metric = request.settings.metric or (prepared.definition.traits.class_metric if target.classes else task.error)
@@ -57,6 +61,21 @@ def _metric(request: Request, prepared: Prepared) -> str:
             f"All validation rows have the same answer, which leaves {metric} undefined. Choose another metric."
         )
     return metric
+
+
+def _own_metric(request: Request, data: Dataset) -> OwnMetric:
+    """Its direction is that from a wrong prediction to a perfect one."""
+    name, function, target = request.settings.metric or "", request.options.own.metric, data.target
+    answers = data.validation_answers
+    perfect = 0.998 * np.eye(target.outputs)[answers] + 0.002 / target.outputs if target.classes else answers
+    wrong = np.roll(perfect, 1, axis=1) if target.classes else np.random.default_rng(0).permutation(answers)
+    best, worse = (
+        score(OwnMetric.of(name, False, function), answers, each, target, None, data.validation_weights)
+        for each in (perfect, wrong)
+    )
+    if not (best > worse or best < worse):
+        raise InputError(f"The metric {name!r} gives {best} for perfect predictions, and {worse} for wrong ones.")
+    return OwnMetric.of(name, best > worse, function)
 
 
 def _check_size(definition: Definition) -> None:

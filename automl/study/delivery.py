@@ -7,38 +7,67 @@ import numpy as np
 from automl.data.bags.rows import concatenated
 from automl.data.dataset import Dataset
 from automl.data.refit import prepare_newer
-from automl.final.models import ModelRemoved, predictor_of
+from automl.final.models import ModelRemoved, predictor_of, stored_predictor
 from automl.final.retrain import retrained
+from automl.predictor.guidance.fit import profile_of, refitted
 from automl.predictor.predictor import Predictor
+from automl.spec.encoding import Encoding
+from automl.spec.guidance import Guidance
 from automl.spec.result import Blend
 from automl.store.study import StoredStudy
-from automl.study.asking.request import Request
+from automl.study.asking.options import Options
+from automl.study.asking.request import Request, for_stored
+from automl.study.guiding import guidance_for
 from automl.study.loading import load_data, read_data
 
 
-def trial_predictor(request: Request, study: StoredStudy, blend: Blend) -> Predictor:
-    """The blend's models. One that the store has not kept is trained again, which needs the data."""
-    try:
-        return predictor_of(study, blend)
-    except ModelRemoved:
-        request.check_has_build()
-        return retrained(study, blend, study.definition.data.encoding, load_data(request).dataset, request.code)
+def delivered(request: Request, study: StoredStudy, blend: Blend, is_trial: bool) -> Predictor:
+    """The final model, or one trial. A model that the store has not kept is trained again, which needs the data."""
+    if not is_trial:
+        predictor = stored_predictor(study)
+    else:
+        try:
+            predictor = predictor_of(study, blend)
+        except ModelRemoved:
+            return _trained_again(request, study, blend)
+    if predictor.guidance.profile or (request.settings.source and not is_trial):  # no download for guidance alone
+        return predictor
+    return dataclasses.replace(predictor, guidance=guidance_for(request, study, blend, not is_trial))
 
 
 def refitted_predictor(request: Request, study: StoredStudy, blend: Blend, newer: bool) -> Predictor:
     """Train every member again on all rows, up to the epoch that was best on validation."""
     request.check_has_build()
+    encoding, data = _newer_rows(request, study) if newer else _all_rows(request, study)
+    original = for_stored(study, "", Options()) if newer else request
+    guidance = refitted(guidance_for(original, study, blend, True), study.definition.data.target, data, encoding)
+    return dataclasses.replace(retrained(study, blend, encoding, data, request.code), guidance=guidance)
+
+
+def _trained_again(request: Request, study: StoredStudy, blend: Blend) -> Predictor:
+    request.check_has_build()
+    encoding, data = study.definition.data.encoding, load_data(request).dataset
+    predictor = retrained(study, blend, encoding, data, request.code)
+    return dataclasses.replace(predictor, guidance=Guidance(profile=profile_of(data, encoding)))
+
+
+def _newer_rows(request: Request, study: StoredStudy) -> tuple[Encoding, Dataset]:
+    """They stand alone, and get an encoding of their own."""
     definition = study.definition.data
-    if newer:  # these rows stand alone, and get an encoding of their own
-        request = dataclasses.replace(request, run=request.run.replace(test_data=None))
-        today = study.definition.data.reading.replace(skips_hidden_sheets=True, inspects_quotes=True)
-        rows = prepare_newer(read_data(request, today), request.settings, definition)
-        return retrained(study, blend, rows.encoding, rows.dataset, request.code)
-    prepared = load_data(request)
+    request = dataclasses.replace(request, run=request.run.replace(test_data=None))
+    today = definition.reading.replace(skips_hidden_sheets=True, inspects_quotes=True)
+    rows = prepare_newer(read_data(request, today), request.settings, definition)
+    return rows.encoding, rows.dataset
+
+
+def _all_rows(request: Request, study: StoredStudy) -> tuple[Encoding, Dataset]:
+    prepared, definition = load_data(request), study.definition.data
     if prepared.all_rows and len(prepared.all_rows.dataset.answers) > definition.rows:  # the test rows are among them
-        return retrained(study, blend, prepared.all_rows.encoding, prepared.all_rows.dataset, request.code)
+        return prepared.all_rows.encoding, prepared.all_rows.dataset
     inputs = concatenated([prepared.dataset.inputs, prepared.test.inputs])
     answers = np.concatenate([prepared.dataset.answers, prepared.test.answers])
     known = definition.target.knows(answers)
-    data = Dataset.without_validation(inputs[known], answers[known], definition.shape, definition.target)
-    return retrained(study, blend, definition.encoding, data, request.code)
+    parts = [part.weights for part in (prepared.dataset, prepared.test) if part.weights is not None]
+    weights = np.concatenate(parts)[known] if parts else None
+    data = Dataset.without_validation(inputs[known], answers[known], definition.shape, definition.target, weights)
+    return definition.encoding, data

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from automl.scoring.metrics import METRICS
+from automl.scoring.metrics import metric_named
 from automl.spec.result import Moment
 
 _NOTHING = 0.002  # of the error. Choosing among more trials gains a little on validation rows by luck alone
@@ -31,5 +31,6 @@ class Gains(NamedTuple):
         halfway, last = self.at(self.seconds / 2), self.history[-1].value
         if halfway is None:
             return False
-        error = 1 - halfway if METRICS[self.metric].maximize else halfway
+        metric = metric_named(self.metric)
+        error = 1 - halfway if metric.maximize and metric.scale != "any" else abs(halfway)
         return abs(last - halfway) <= _NOTHING * error

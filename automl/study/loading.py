@@ -35,7 +35,7 @@ def load_with_originals(request: Request) -> Prepared:
     prepared, shape = outline_data(request), request.stored and request.stored.definition.data.shape
     if prepared.originals is None and request.stored and shape and (shape.bags or shape.vectors):
         with contextlib.suppress(InputError):  # they are gone, or have changed
-            return replace(prepared, originals=_from_files(request, request.stored).originals)
+            return replace(prepared, originals=load_from_files(request, request.stored).originals)
     return prepared.embedded()
 
 
@@ -83,10 +83,10 @@ def _replayed(request: Request, study: StoredStudy) -> Prepared:
         lacks_all_rows = definition.data.split.time and prepared.all_rows is None
         if not (lacks_all_rows and request.run.data and Path(request.run.data).exists()):
             return prepared
-    return _from_files(request, study)
+    return load_from_files(request, study)
 
 
-def _from_files(request: Request, study: StoredStudy) -> Prepared:
+def load_from_files(request: Request, study: StoredStudy) -> Prepared:
     definition = study.definition
     found = find_examples(read_data(request, definition.data.reading), definition.data.target)
     stored = study.artifact("split")

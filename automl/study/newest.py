@@ -19,7 +19,8 @@ from automl.predictor.predictor import Predictor
 from automl.store.address import Address
 from automl.store.catalogue import get_study
 from automl.store.database import Database
-from automl.study.asking.request import stored_study
+from automl.study.asking.options import Options
+from automl.study.asking.request import for_stored, stored_study
 
 _LOOK_SECONDS = 2
 _LONGEST_WAIT = 300  # after trouble, the wait doubles up to this
@@ -101,12 +102,14 @@ class _Follower:
 
 
 def _write(address: Address, name: str, folder: Path) -> None:
-    from automl.final.models import stored_predictor
+    from automl.final.models import chosen_blend
     from automl.predictor.exporting import write_model
+    from automl.study.delivery import delivered
 
     os.nice(5)  # requests come first
     try:
-        write_model(stored_predictor(get_study(Database.open(address), name)), folder)
+        study = get_study(Database.open(address), name)
+        write_model(delivered(for_stored(study, "", Options()), study, chosen_blend(study), is_trial=False), folder)
     except AutoMLError as error:
         sys.exit(str(error))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import optuna
 
 from automl.networks.runtime import keras
-from automl.scoring.metrics import METRICS
+from automl.scoring.metrics import metric_named
 from automl.search import space
 from automl.search.pruning import Pruning
 from automl.search.trial import start_training
@@ -18,7 +18,7 @@ from automl.training.loop import Diverged, EarlyStopping
 def make_objective(request: Request) -> Callable[[optuna.Trial], float]:
     prepared = load_data(request)
     definition = define(request, prepared)
-    direction = METRICS[definition.metric].direction
+    direction = metric_named(definition.metric).direction
 
     def objective(trial: optuna.Trial) -> float:
         if trial.study.direction.name.lower() != direction:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from optuna.trial import FrozenTrial, TrialState
 
 from automl.scoring.intervals import Estimate, is_clearly_better
-from automl.scoring.metrics import METRICS, as_loss, metrics_of
+from automl.scoring.metrics import as_loss, metric_named, metrics_of
 from automl.search.mirror import ranked
 from automl.spec.definition import Definition
 from automl.spec.result import Baseline, Moment, Result, Scores, number
@@ -126,10 +126,10 @@ class Summary:
             "study": self.name,
             **self.status.as_json(),
             "metric": self.definition.metric,
-            "direction": METRICS[self.definition.metric].direction,
+            "direction": metric_named(self.definition.metric).direction,
             "trials": self.counts,
             "best_trial": brief(best[0]) if best else None,
-            "test": result and result.test.model_dump(mode="json", exclude={"left_out"}),
+            "test": result and result.test.model_dump(mode="json", exclude={"left_out", "by"}),
             "split": self.definition.data.split.model_dump(mode="json"),
             "refitted_rows": result.refit.rows if result and result.refit else None,
             "classes": list(self.definition.data.target.classes),

@@ -71,6 +71,7 @@ class Compiled:
         self._bags = bags.matrix() if bags is not None and len(model.inputs) > 1 else None
         self._members, self._rows = data.shape.members, data.rows_per_epoch
         self.answers = self.head.answers(data.answers, data.target)
+        self.row_weights = None if data.weights is None else tf.constant(data.weights / data.weights.mean(), tf.float32)
         self.weights = [variable.value for variable in model.trainable_variables]
         self.decays = [variable.name == "kernel" for variable in model.trainable_variables]
         kernels = muon.kernels_of(model) if recipe.optimizer == "muon" else []
@@ -129,7 +130,8 @@ class Compiled:
             bags = [part[entries[2][index] : entries[2][index + 1]] for part in entries[:2]]
             with tf.GradientTape() as tape:
                 outputs = tf.cast(fed(self.model, [x, *bags], training=True), tf.float32)
-                scored = tf.gather(self.answers, batch), outputs, self.target, self.recipe
+                row_weights = None if self.row_weights is None else tf.gather(self.row_weights, batch)
+                scored = tf.gather(self.answers, batch), outputs, row_weights, self.target, self.recipe
                 loss = sum(
                     [*self.model.losses, *penalties(self.model, self.recipe, self._rows)], self.head.loss(*scored)
                 )

@@ -96,12 +96,12 @@ class Training:
 
     def scores(self, outputs: np.ndarray, names: Sequence[str] = ()) -> tuple[dict[str, float], float | None]:
         """The named validation metrics, or all that apply, and the threshold if one was tuned."""
-        answers, target = self.data.validation_answers, self.data.target
+        answers, weights, target = self.data.validation_answers, self.data.validation_weights, self.data.target
         predictions = predictions_of(outputs, target)
-        threshold = best_threshold(self.metric, answers, predictions, target)
+        threshold = best_threshold(self.metric, answers, predictions, target, weights)
         if not names:
-            return all_scores(answers, predictions, target, threshold), threshold
-        return {name: score(name, answers, predictions, target, threshold) for name in names}, threshold
+            return all_scores(self.metric, answers, predictions, target, threshold, weights), threshold
+        return {name: score(name, answers, predictions, target, threshold, weights) for name in names}, threshold
 
     @property
     def _epoch_rows(self) -> int:

@@ -11,6 +11,7 @@ from automl.errors import AutoMLError
 from automl.final.finish import next_result
 from automl.final.retrain import RefitBudget, refitted_member, stored_refits
 from automl.machine import Slot, usable_cores
+from automl.predictor.guidance.fit import refitted
 from automl.search.job import Job
 from automl.spec.result import Refit, Result
 from automl.store.study import StoredStudy
@@ -105,6 +106,7 @@ def finish_and_refit(order: Order, all_rows: AllRows, runner: InChildren | InThi
         models = {**ready, **runner.run_all(work)}
         if not models.keys() >= set(numbers):
             return
+        result = result.replace(refit=refit, guidance=refitted(result.guidance, job.data.target, rows, refit.encoding))
         with job.opened() as study:
-            if study.save_result(result.replace(refit=refit), {number: models[number] for number in numbers}):
+            if study.save_result(result, {number: models[number] for number in numbers}):
                 return

@@ -35,7 +35,7 @@ class Trees:
         """Its usual way."""
         return self.model.predict_proba(pd.DataFrame(self.cells(rows), columns=list(self.is_number)))
 
-    def answer(self, rows, keep):
+    def answer(self, rows, keep, **options):
         labels = self.model.classes_.tolist()
         names = [f"probability_{label}" for label in labels]
         return Answered(

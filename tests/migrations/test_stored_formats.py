@@ -72,6 +72,21 @@ def test_a_study_predicts_as_it_did_and_so_do_its_old_and_its_new_export(case):
         assert_same_predictions(predictor)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@each_of([case for case in FINISHED if case.name in ("columns", "regression")])
+def test_a_study_gets_intervals_reasons_and_drift_from_its_data_and_without_it_what_it_stored(case):
+    study, new = automl.open_study("study", STORAGE), next(Path().glob("new*"))
+    for predictor in (study.predictor, automl.load(study.export("again"))):
+        assert predictor.predict_frame(new, interval=0.8, explain=1).notna().all(axis=None)
+        assert predictor.drift(new).columns
+    next(Path().glob("data.*")).unlink()
+    bare = automl.open_study("study", STORAGE).predictor
+    with pytest.raises(automl.InputError, match="where the data is at hand"):
+        bare.predict_frame(new, interval=0.8)
+    if bare.target.classes:
+        assert bare.threshold_for("recall=0.8") == pytest.approx(study.predictor.threshold_for("recall=0.8"), abs=0.05)
+
+
 @each_of(FINISHED)
 def test_a_finished_study_resumes_on_its_split_and_stores_it(case):
     found = automl.optimize("study.toml", storage=STORAGE, trials=3, workers=1)

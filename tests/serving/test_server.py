@@ -75,6 +75,18 @@ def test_options_keep_and_rank_and_a_files_blank_row_keeps_its_place(server, exp
     assert answer["notes"] == []
 
 
+def test_the_query_and_the_protocols_parameters_ask_for_intervals_reasons_and_rules(server, model):
+    options = {"interval": 0.9, "explain": 2, "decide": "cost=9"}
+    predictions = server.predict(ROWS[:20], **options)["predictions"]
+    assert predictions == automl.load(model).answer(ROWS[:20], **options).predictions
+    assert all((row["prediction"] == LABEL) == (row[PROBABILITY] >= 0.1) for row in predictions)
+    inputs = [{"name": name, "shape": [1], "datatype": "BYTES", "data": [cell]} for name, cell in ROWS[0].items()]
+    outputs = server.ask("/v2/models/churn/infer", json={"inputs": inputs, "parameters": options}).json()["outputs"]
+    assert {each["name"]: each["data"][0] for each in outputs}["reason_1"] == predictions[0]["reason_1"]
+    for query in ("interval=most", "explain=0", "decide=precision=2"):
+        assert server.ask(f"/predict?{query}", json={"rows": ROWS[:1]}).status_code == 422
+
+
 def test_an_unknown_category_is_a_note_and_a_bad_cell_is_named(server):
     (note,) = server.predict([ROWS[0] | {COLUMN: "gold"}] * 50)["notes"]
     assert "'gold' is unknown" in note

@@ -49,6 +49,11 @@ def test_another_machine_predicts_from_all_columns_and_so_does_an_export_offline
         served = pd.DataFrame(server.predict(rows.to_dict("records"))["predictions"])
         assert server.ask("/predict", json={"rows": [dict(rows.iloc[0], review="a" * 2**20)]}).status_code == 413
     np.testing.assert_allclose(served.probability_yes, predicted.probability_yes, atol=1e-6)
+    model = automl.load("model")
+    explained = model.predict_frame(new, explain=3)
+    effects = explained.filter(like="effect_").sum(axis=1)
+    np.testing.assert_allclose(effects, explained.probability_yes - model.usual[1], atol=1e-5)
+    assert {reason.split(" = ")[0] for reason in explained.reason_1} == {"review", "photo", "price"}
     assert "Its licence is mit." in Path("model/README.md").read_text()
     for path in (shop / "storage/automl.db", *Path("model").rglob("*.*")):
         assert not any(word.encode() in path.read_bytes().lower() for word in SECRET.lower().split())

@@ -15,6 +15,7 @@ from automl.data.leaks import is_renamed
 from automl.data.read import image_files
 from automl.data.read.cells import text
 from automl.data.read.numbers import file_decimal
+from automl.data.read.raw import GROUPS
 from automl.data.read.table import Table
 from automl.errors import InputError, some
 from automl.spec.definition import SplitRule
@@ -69,7 +70,10 @@ def fit_columns(examples: Examples, rule: SplitRule, training: np.ndarray, allow
             f"{table.name} has no column to learn from besides the target.{reasons} --text reads a column as text. "
             "If its columns run together, separate them with commas, semicolons or tabs."
         )
-    columns, width = tuple(read.column for read in used), table.frame.shape[1] - 1
+    columns, width = (
+        tuple(read.column for read in used),
+        len(table.frame.columns.drop([target, GROUPS], errors="ignore")),
+    )
     return Fitted(TableEncoding(columns=columns, smooth_clip=not settings.is_plain, width=width), used, dropped, notes)
 
 

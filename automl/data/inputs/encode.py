@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,10 +45,10 @@ def encode_rows(
     return inputs_of(np.ascontiguousarray(matrix.T), side_by_side(bags) if bags else None), contents
 
 
-def decoded(encoding: TableEncoding, column: Column, encoded: float) -> float:
-    """The number that an encoded value of this column stands for."""
-    scaled = encoded / max(1 - (encoded / _CLIP) ** 2, 1e-12) ** 0.5 if encoding.smooth_clip else encoded
-    return column.scales["value"].center + scaled * column.scales["value"].spread
+def decoded(encoding: TableEncoding, column: Column, encoded: Any, part: str = "value") -> Any:
+    """The numbers that encoded values of this column stand for."""
+    scaled = encoded / np.maximum(1 - (encoded / _CLIP) ** 2, 1e-12) ** 0.5 if encoding.smooth_clip else encoded
+    return column.scales[part].center + scaled * column.scales[part].spread
 
 
 def _clipped(scaled: np.ndarray, encoding: TableEncoding) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from automl.spec.definition import Reading
 from automl.spec.settings import Settings
 
 LABEL = "label"  # the target's name where the data gives it none
+GROUPS, WEIGHTS = "(groups)", "(weights)"  # of columns that came as arrays, beside the data
 SPARSE = "x0 to x"  # starts the name of a sparse matrix's one column
 _DENSE_COLUMNS = 256  # up to which a sparse matrix is an ordinary table
 
@@ -52,6 +53,13 @@ class Raw:
         return replace(self, table=self.table.rows(chosen), files=files, pixels=pixels)
 
 
+class WithColumns(NamedTuple):
+    """Data in memory, and more columns for it."""
+
+    data: Any
+    columns: dict[str, Any]
+
+
 def of_images(name: str, labels: Any, files: list[Path] | None = None, pixels: np.ndarray | None = None) -> Raw:
     table = table_of(pd.DataFrame({LABEL: labels}), name)
     return Raw(table, LABEL, files, pixels, labels_are_classes=True)
@@ -59,6 +67,9 @@ def of_images(name: str, labels: Any, files: list[Path] | None = None, pixels: n
 
 def read_raw(given: Any, encoding: str | None = None, reading: Reading | None = None) -> list[Raw]:
     """What `--data` or `data=` names, and then its own test part if it has one."""
+    if isinstance(given, WithColumns):
+        data, *test = read_raw(given.data, encoding, reading)
+        return [_with_columns(data, given.columns), *test]
     if isinstance(given, str | Path):
         path = Path(given).expanduser()
         if path.is_dir() and not parquet.holds(path):
@@ -86,6 +97,13 @@ def with_listed_images(raw: Raw, settings: Settings) -> Raw:
         return raw
     files, others = image_files.listed_files(table, column), table.frame.columns.drop(column)
     return replace(raw, target=others[0] if len(others) == 1 else raw.target, files=files, path_column=column)
+
+
+def index_of(given: Any) -> pd.Index | None:
+    """That of the DataFrame, or of the X, that came as data."""
+    while isinstance(given, tuple | list) and len(given) == 2:
+        given = given[0]
+    return given.index if isinstance(given, pd.DataFrame | pd.Series) else None
 
 
 def are_texts(rows: Any) -> bool:
@@ -123,6 +141,18 @@ def pixels_of(array: Any) -> np.ndarray:
         if not np.isfinite(pixels).all():
             raise InputError("The images hold NaN or infinite values. Replace them.")
     return pixels[..., None] if pixels.ndim == 3 else pixels
+
+
+def _with_columns(raw: Raw, columns: dict[str, Any]) -> Raw:
+    frame = raw.table.frame
+    for name, values in columns.items():
+        if np.shape(values) != (len(frame),):
+            raise InputError(
+                f"The {name.strip('()')} must have one value for each of the {len(frame):,} rows, and have the shape "
+                f"{np.shape(values)}."
+            )
+    added = table_of(pd.DataFrame({name: np.asarray(values) for name, values in columns.items()})).frame
+    return replace(raw, table=replace(raw.table, frame=pd.concat([frame, added], axis=1)))
 
 
 def _of_folder(folder: Path) -> list[Raw]:

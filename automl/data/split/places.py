@@ -18,6 +18,7 @@ class Split:
     used: np.ndarray  # bool, for each such row. False for a row of totals or a broken image
     places: np.ndarray  # int8, for each used row: the fold in which it validates, TRAIN_ONLY or TEST
     units: np.ndarray | None = None  # for each test row. Those with one code are not independent
+    training_units: np.ndarray | None = None  # the same, for each of `training_rows`
 
     @property
     def training_rows(self) -> np.ndarray:
@@ -42,7 +43,8 @@ class Split:
         keep[rows] = False
         used[self.used] = keep
         units = None if self.units is None else pd.factorize(self.units[keep[self.test_rows]])[0]
-        return Split(used, self.places[keep], units)
+        training_units = None if self.training_units is None else self.training_units[keep[self.training_rows]]
+        return Split(used, self.places[keep], units, training_units)
 
     def to_bytes(self) -> bytes:
         file = io.BytesIO()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from automl.data.read.table import Table
+from automl.scoring.decisions import Weights, of_rows
 from automl.spec.encoding import Target
 
 
@@ -13,9 +14,10 @@ class Answers(NamedTuple):
     values: np.ndarray  # labels, or floats
     present: np.ndarray  # bool
     target: Target  # with the spelling and the type that they had
+    weights: Weights = None
 
     def rows(self, chosen: np.ndarray) -> "Answers":
-        return Answers(self.values[chosen], self.present[chosen], self.target)
+        return Answers(self.values[chosen], self.present[chosen], self.target, of_rows(self.weights, chosen))
 
 
 class Reader(NamedTuple):

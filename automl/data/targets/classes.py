@@ -72,10 +72,11 @@ def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
         raise InputError(f"Every training row has the one class {classes[0]!r} in {name!r}. Choose another --target.")
     if positive is None and cut:
         positive = cut.above
+    sizes = np.bincount(pd.Index(classes).get_indexer(answers.values), answers.weights)
     target = answers.target.replace(
         classes=classes,
         positive=_guess_positive(name, counts) if positive is None else _named_positive(name, classes, positive),
-        shares=tuple((counts / counts.sum()).tolist()),
+        shares=tuple((sizes / sizes.sum()).tolist()),
     )
     notes = []
     if rare := list(counts.index[counts < _RARE]):

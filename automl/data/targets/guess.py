@@ -8,7 +8,7 @@ import pandas as pd
 from automl.data.read import cells
 from automl.data.read.numbers import has_leading_zeros, number_share, read_numbers
 from automl.data.read.table import Table, words_of
-from automl.scoring.metrics import METRICS
+from automl.scoring.metrics import metrics_of
 from automl.spec.choices import TaskName
 from automl.spec.settings import Settings
 
@@ -30,7 +30,7 @@ def guess_task(table: Table, name: str, settings: Settings) -> TaskName:
         return settings.task
     if settings.positive:
         return "classification"
-    if share == 1 and settings.metric and METRICS[settings.metric].task == "regression":
+    if share == 1 and settings.metric in metrics_of("regression"):
         return "regression"  # asking for RMSE on ratings from 1 to 5 says that they are numbers
     if share <= 0.9 or has_leading_zeros(written) or isinstance(table.frame[name].dtype, pd.CategoricalDtype):
         return "classification"
@@ -40,7 +40,7 @@ def guess_task(table: Table, name: str, settings: Settings) -> TaskName:
         return "classification"
     if len(distinct) > min(_MAX_NUMERIC_CLASSES, len(values) / 5) or (distinct % 1).any():
         return "regression"
-    wants_classes = settings.metric and METRICS[settings.metric].task == "classification"
+    wants_classes = settings.metric in metrics_of("classification")
     return "regression" if _is_count(name, distinct, counts) and not wants_classes else "classification"
 
 

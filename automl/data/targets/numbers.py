@@ -6,6 +6,7 @@ from automl.data.read.numbers import read_numbers
 from automl.data.read.table import Table
 from automl.data.targets.answers import Answers, Reader
 from automl.errors import InputError, some
+from automl.scoring.decisions import Weights
 from automl.spec.encoding import Target
 
 
@@ -35,7 +36,9 @@ def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
     if values.min() == values.max():
         raise InputError(f"The target {name!r} is {values[0]:g} in every training row. Choose another --target.")
     signs = {"never_negative": bool(values.min() >= 0), "always_positive": bool(values.min() > 0)}
-    sizes = {"mean": float(values.mean()), "median": float(np.median(values)), "spread": float(values.std())}
+    mean = float(np.average(values, weights=answers.weights))
+    spread = float(np.sqrt(np.average((values - mean) ** 2, weights=answers.weights)))
+    sizes = {"mean": mean, "median": _median(values, answers.weights), "spread": spread}
     return answers.target.replace(**sizes, **signs), []
 
 
@@ -48,6 +51,12 @@ def is_sum(answers: Answers, row: int) -> bool:
     if np.count_nonzero(above) < 10 or above.min() < 0:
         return False
     return bool(np.isclose(answers.values[row], above.sum(), rtol=1e-4))
+
+
+def _median(values: np.ndarray, weights: Weights) -> float:
+    if weights is None:
+        return float(np.median(values))
+    return float(np.quantile(values, 0.5, method="inverted_cdf", weights=weights))
 
 
 READER = Reader(read, check, strata, fit, encode, is_sum)

@@ -1,8 +1,9 @@
 """The metrics. A new one is a file here and an entry in `METRICS`. The tests compare each with scikit-learn's."""
 
-from automl.scoring.metrics import accuracy, errors, f1, log_loss, roc_auc
+from automl.scoring.metrics import accuracy, brier, errors, f1, log_loss, own, ranking
 from automl.scoring.metrics.metric import Metric
 from automl.spec.choices import TaskName
+from automl.spec.own import OwnMetric
 
 # In the order in which they are shown.
 METRICS: dict[str, Metric] = {
@@ -11,12 +12,18 @@ METRICS: dict[str, Metric] = {
     "f1": f1.F1,
     "precision": f1.PRECISION,
     "recall": f1.RECALL,
-    "roc_auc": roc_auc.ROC_AUC,
+    "roc_auc": ranking.ROC_AUC,
+    "average_precision": ranking.AVERAGE_PRECISION,
     "log_loss": log_loss.LOG_LOSS,
+    "brier": brier.BRIER,
     "rmse": errors.RMSE,
     "mae": errors.MAE,
     "r2": errors.R2,
 }
+
+
+def metric_named(name: str) -> Metric:
+    return own.metric_of(name) if isinstance(name, OwnMetric) else METRICS[name]
 
 
 def metrics_of(task: TaskName) -> list[str]:
@@ -25,4 +32,4 @@ def metrics_of(task: TaskName) -> list[str]:
 
 def as_loss(metric: str, value: float) -> float:
     """The value with its sign set so that lower is better."""
-    return -value if METRICS[metric].maximize else value
+    return -value if metric_named(metric).maximize else value

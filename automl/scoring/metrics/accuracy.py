@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from automl.scoring.metrics.metric import Metric, called_classes, class_counts
+from automl.scoring.decisions import Weights
+from automl.scoring.metrics.metric import Metric, called_classes, class_counts, mean
 from automl.spec.encoding import Target
 
 
-def _balanced(answers: np.ndarray, called: np.ndarray, target: Target) -> float:
-    rows, _, hits = class_counts(answers, called, target)
+def _balanced(answers: np.ndarray, called: np.ndarray, weights: Weights, target: Target) -> float:
+    rows, _, hits = class_counts(answers, called, weights, target)
     return float(np.mean(hits[rows > 0] / rows[rows > 0]))
 
 
@@ -16,7 +17,7 @@ ACCURACY = Metric(
     maximize=True,
     meaning="the share of predictions that are right",
     per_row=called_classes,
-    total=lambda answers, called, target: float(np.mean(called == answers)),
+    total=lambda answers, called, weights, target: mean(called == answers, weights),
     scale="rows",
 )
 BALANCED_ACCURACY = Metric(

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from automl.scoring.metrics.metric import Metric
+from automl.scoring.decisions import Weights
+from automl.scoring.metrics.metric import Metric, mean
 from automl.spec.encoding import Target
 
 
@@ -10,8 +11,10 @@ def _errors(answers: np.ndarray, predictions: np.ndarray, target: Target, thresh
     return predictions - answers
 
 
-def _explained(answers: np.ndarray, errors: np.ndarray, target: Target) -> float:
-    return float(1 - np.mean(errors**2) / answers.var()) if answers.var() else np.nan
+def _explained(answers: np.ndarray, errors: np.ndarray, weights: Weights, target: Target) -> float:
+    if not np.ptp(answers):
+        return np.nan
+    return 1 - mean(errors**2, weights) / mean((answers - mean(answers, weights)) ** 2, weights)
 
 
 RMSE = Metric(
@@ -19,7 +22,7 @@ RMSE = Metric(
     maximize=False,
     meaning="the typical size of an error, with large errors counting more",
     per_row=_errors,
-    total=lambda answers, errors, target: float(np.sqrt(np.mean(errors**2))),
+    total=lambda answers, errors, weights, target: mean(errors**2, weights) ** 0.5,
     scale="size",
 )
 MAE = Metric(
@@ -27,7 +30,7 @@ MAE = Metric(
     maximize=False,
     meaning="the average size of an error",
     per_row=_errors,
-    total=lambda answers, errors, target: float(np.mean(np.abs(errors))),
+    total=lambda answers, errors, weights, target: mean(np.abs(errors), weights),
     scale="size",
 )
 R2 = Metric(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from automl.scoring.decisions import Weights
 from automl.scoring.metrics.metric import Metric, called_classes, class_counts
 from automl.spec.encoding import Target
 
@@ -9,9 +10,9 @@ from automl.spec.encoding import Target
 def _metric(meaning: str, recall_share: float, beta: float) -> Metric:
     """Hits over a mix of a class's rows and the calls for it. Its threshold is that of the best F-`beta`."""
 
-    def total(answers: np.ndarray, called: np.ndarray, target: Target) -> float:
-        rows, calls, hits = class_counts(answers, called, target)
-        each = hits / np.maximum(recall_share * rows + (1 - recall_share) * calls, 0.5)
+    def total(answers: np.ndarray, called: np.ndarray, weights: Weights, target: Target) -> float:
+        rows, calls, hits = class_counts(answers, called, weights, target)
+        each = hits / np.maximum(recall_share * rows + (1 - recall_share) * calls, 1e-300)
         return float(each[rows + calls > 0].mean() if target.positive is None else each[target.positive])
 
     return Metric(

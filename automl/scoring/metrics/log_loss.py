@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from automl.scoring.metrics.metric import Metric
+from automl.scoring.metrics.metric import Metric, mean
 from automl.spec.encoding import Target
 
 _TINY = 1e-15
@@ -19,6 +19,6 @@ LOG_LOSS = Metric(
     maximize=False,
     meaning="how far the predicted probabilities are from what happened",
     per_row=_surprise,
-    total=lambda answers, surprise, target: abs(float(np.mean(surprise))),
+    total=lambda answers, surprise, weights, target: abs(mean(surprise, weights)),
     scale="size",
 )

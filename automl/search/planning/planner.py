@@ -29,6 +29,7 @@ class Planner:
         is_grid = definition.settings.sampler == "grid"
         self._sources = sources.OF_A_GRID if is_grid else sources.SOURCES
         self._cells = space.grid_cells(definition) if is_grid else []
+        self._own = mirror.OwnSampler(job.own.sampler, {}) if job.own.sampler else None
 
     def propose(self, trials: Sequence[FrozenTrial], blend: Blend | None = None) -> Proposal | None:
         """A trial that the study has not had, or None when there is none that fits the time left."""
@@ -39,7 +40,7 @@ class Planner:
         leaders = leaders_of(trials, self.definition, blend)
         members = [leader for leader in leaders if leader.weight]
         now = Situation(self.definition, self.job, self.pace, trials, members, self._cells)
-        valued = mirror.valued_by_place(trials, leaders, self.definition.metric)
+        valued = trials if self._own else mirror.valued_by_place(trials, leaders, self.definition.metric)
         for source in self._sources:
             for wish in source(now):
                 if wish.origin == SAMPLED and self.job.seconds_left() < 1:
@@ -64,7 +65,7 @@ class Planner:
             # Our values stay out of it, unless it chose them before: its `batch_size` may have other choices than ours.
             is_rerun = wish.origin.source is Source.LONGER
             own = {name: value for name, value in wish.fixed.items() if is_rerun or name not in definition.space}
-            made = mirror.sampling_trial(definition, trials, wish.attempt, own)
+            made = mirror.sampling_trial(definition, trials, wish.attempt, own, None, self._own)
             try:
                 size = code.model(made, self.job.data.shape).count_params()
             except optuna.TrialPruned:
@@ -82,12 +83,14 @@ class Planner:
             size = self._size(params)
         if size > definition.max_parameters:
             return None
-        return Proposal(params, trial.distributions, Record(wish.origin, definition.architecture(params), size))
+        marks = trial.storage.get_trial_system_attrs(trial._trial_id) if self._own else {}
+        marks = {key: mark for key, mark in marks.items() if key != "fixed_params"}
+        return Proposal(params, trial.distributions, Record(wish.origin, definition.architecture(params), size), marks)
 
     def _sampled(
         self, trials: Sequence[FrozenTrial], attempt: int, fixed: Params, made: optuna.Trial | None
     ) -> optuna.Trial:
-        trial = mirror.sampling_trial(self.definition, trials, attempt, fixed, made)
+        trial = mirror.sampling_trial(self.definition, trials, attempt, fixed, made, self._own)
         space.suggest(trial, self.definition)
         return trial
 

@@ -6,7 +6,7 @@ dashboard shows one row for it.
 
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sql
@@ -36,6 +36,7 @@ class Proposal:
     params: dict[str, Any]
     distributions: dict[str, BaseDistribution]
     record: Record
+    marks: dict[str, Any] = field(default_factory=dict)  # that a sampler has left on the trial
 
 
 class Model(NamedTuple):
@@ -196,7 +197,7 @@ def _is_taken(study: StoredStudy, connection: sql.Connection, proposal: Proposal
 def _describe(connection: sql.Connection, trial_id: int, proposal: Proposal) -> None:
     tables.set_params(connection, trial_id, proposal.params, proposal.distributions)
     tables.set_attrs(connection, tables.user_attrs, trial_id, proposal.record.user_attrs())
-    tables.set_attrs(connection, tables.system_attrs, trial_id, proposal.record.system_attrs())
+    tables.set_attrs(connection, tables.system_attrs, trial_id, proposal.marks | proposal.record.system_attrs())
 
 
 def _release(study: StoredStudy, connection: sql.Connection, number: int, deaths: int) -> None:

@@ -1,12 +1,14 @@
 """The options of `optimize`, whether they come from flags, a study file or Python."""
 
-from collections.abc import Mapping
+import pickle
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, InstanceOf, ValidationError, field_validator
 
 from automl.errors import InputError, did_you_mean
 from automl.scoring.metrics import METRICS
+from automl.spec.own import OWN, Own
 from automl.spec.settings import Budget, PathText, Settings
 
 
@@ -24,6 +26,7 @@ class Options(Settings, Budget):
     workers: int | None = Field(default=None, ge=1, le=1024)
     cluster: str | None = None
     tensorboard: PathText | None = None
+    own: InstanceOf[Own] = Own()  # no option of its own: `parse_options` gathers it from others
 
     @field_validator("metric")
     @classmethod
@@ -56,8 +59,10 @@ class Options(Settings, Budget):
 
 def parse_options(values: Mapping[str, Any], place: str) -> Options:
     """Validate options, or name the first wrong one. `image-size` and `image_size` are the same key."""
+    values = {key.replace("-", "_"): value for key, value in values.items() if value is not None}
+    objects = {key: values.pop(key) for key in vars(Own()) if not isinstance(values.get(key, ""), str)}
     try:
-        return Options(**{key.replace("-", "_"): value for key, value in values.items() if value is not None})
+        options = Options(**values)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
@@ -69,3 +74,27 @@ def parse_options(values: Mapping[str, Any], place: str) -> Options:
             shown = "" if key == "storage" else f" is {first['input']!r}"
             finding = f"{key}{shown}. {first['msg']}."
         raise InputError(f"{place}: {finding}") from None
+    return options.replace(**_named(objects, place), own=Own(**objects)) if objects else options
+
+
+def _named(objects: dict[str, Any], place: str) -> dict[str, str]:
+    """What stands for each in the study's settings."""
+    import optuna
+
+    wanted: dict[str, Any] = {
+        "metric": Callable,
+        "sampler": optuna.samplers.BaseSampler,
+        "pruner": optuna.pruners.BasePruner,
+    }
+    for key, given in objects.items():
+        if not isinstance(given, wanted[key]):
+            raise InputError(f"{place}: {key} is {given!r}. Give a name, or a {wanted[key].__name__} in Python.")
+    try:
+        pickle.dumps(Own(**objects))
+    except Exception as error:  # each object fails in its own way
+        raise InputError(f"{place}: the {' or '.join(objects)} cannot be sent to the workers: {error}") from None
+    names = dict.fromkeys(objects, OWN)
+    if "metric" in objects:
+        name = getattr(getattr(objects["metric"], "func", objects["metric"]), "__name__", "")
+        names["metric"] = f"{OWN}_{name if name.isidentifier() else 'metric'}"
+    return names

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from automl.errors import InputError, did_you_mean
 from automl.search.user_code import UserCode
 from automl.spec.definition import Definition, LastRun
+from automl.spec.own import OWN
 from automl.spec.settings import Budget, Settings
 from automl.store.address import Address, parse_address
 from automl.store.catalogue import Listed, find_study, get_study, list_studies
@@ -42,6 +43,20 @@ class Request:
     def has_build(self) -> bool:
         return bool(self.code and self.code.get("build"))
 
+    @property
+    def own_parts(self) -> list[str]:
+        """Those of the metric, the sampler and the pruner that are the user's own."""
+        names = {part: getattr(self.settings, part) or "" for part in vars(self.options.own)}
+        return [part for part, name in names.items() if name.startswith(OWN)]
+
+    def check_has_own(self) -> None:
+        for name in self.own_parts:
+            if getattr(self.options.own, name) is None:
+                raise InputError(
+                    f"The {name} of {self.name!r} is a Python object, which is never stored. Give it as {name}= to "
+                    "automl.optimize, or in the OPTIONS of a Python study file."
+                )
+
     def check_has_build(self) -> None:
         if self.stored and self.stored.definition.custom_build and not self.has_build:
             raise InputError(
@@ -66,6 +81,7 @@ def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None,
     stored = find_study(database, name) if database else None
 
     if stored:
+        stored.definition = stored.definition.given(options.own)
         check_same_settings(name, stored.definition, options.given_settings())
         start = _Start(stored.definition.settings, stored.last_run())
     else:
@@ -105,7 +121,10 @@ def stored_studies(storage: str | None) -> list[Listed]:
 def for_stored(stored: StoredStudy, study: str, options: Options, data: Any = None, test_data: Any = None) -> Request:
     """A request that only reads a stored study's data, to train one of its trials again or to report on it."""
     path, settings = Path(study).expanduser(), stored.definition.settings
-    code = read_study_file(path).code if is_study_file(study) and path.is_file() else None
+    file = read_study_file(path) if is_study_file(study) and path.is_file() else StudyFile(study, Options())
+    code = file.code
+    if file.options.own.metric:
+        stored.definition = stored.definition.given(file.options.own)
     run = _this_run(options, settings, stored.last_run(), data is not None)
     return Request(stored.name, stored.database.address, stored, settings, options, run, code, data, test_data)
 
@@ -122,6 +141,7 @@ def check_same_settings(name: str, definition: Definition, explicit: dict[str, A
         "folds": data.split.folds,
         "group": data.split.group,
         "time": data.split.time,
+        "weight": target.weight,
     }
     for key, value in explicit.items():
         stored = getattr(definition.settings, key)

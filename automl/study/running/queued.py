@@ -61,6 +61,8 @@ def _check_can_be_queued(request: Request) -> None:
     for option in ("cluster", "tensorboard"):
         if getattr(request.options, option):
             raise InputError(f"--{option} belongs to the machine that trains. Leave it out, or use automl optimize.")
+    if request.own_parts:
+        raise InputError(f"The {request.own_parts[0]} of {request.name!r} is a Python object, and {_NO_CODE}")
     if request.stored:
         if request.stored.definition.custom_build:
             raise InputError(f"{request.name!r} has a build() of its own, and {_NO_CODE}")

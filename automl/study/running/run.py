@@ -43,6 +43,7 @@ def optimize(
                     queue.end_command(stored, _why_no_model(stored))
                 return stored
         request.check_has_build()
+        request.check_has_own()
         if launcher is None and not options.dry_run:
             launcher = Launcher()
         if options.cluster:
@@ -107,7 +108,7 @@ def _order(request: Request, study: StoredStudy, prepared: Prepared, clock: Cloc
         began -= _finishing_seconds(budget.timeout, prepared)
         budget = budget.replace(timeout=max(budget.timeout - clock.encoding, 1e-3))
     order = order_for(study, prepared, budget, began, len(study.trials()))
-    job = replace(order.job, code=request.code, tensorboard=options.tensorboard)
+    job = replace(order.job, code=request.code, own=options.own, tensorboard=options.tensorboard)
     trains = not _is_spent(request, study)
     return replace(order, job=job, trains=trains, workers=options.workers, cluster=options.cluster)
 

@@ -102,5 +102,6 @@ def _create(request: Request, definition: Definition, prepared: Prepared) -> Sto
     if encoders := encoder_files.pack(definition.data.encoding.encoders):
         held["encoders"] = encoders
     study = create_study(database, request.name, definition, held, request.run)
+    study.definition = study.definition.given(request.options.own)
     check_same_settings(request.name, study.definition, dict(definition.settings))
     return study

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
-import clevercsv
 import pyarrow as pa
 
 from automl.data.read.formats import grid, records
@@ -162,6 +161,8 @@ def _guess_form(
 
 
 def _separator(lines: list[str]) -> str:
+    import clevercsv  # slow to import, and a server may never be sent a file
+
     if lines and not re.search("[,;\t|]", lines[0]) and all(map(_COMMA_NUMBER.fullmatch, lines[1:])):
         return ";"  # a single column of numbers, whose commas separate nothing
     lines = _QUOTED_CELL.sub('"x"', "".join(lines)).splitlines()  # whose own lines and marks would mislead

@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 
 from automl.data.bags import ngrams
-from automl.data.bags.rows import Inputs, dense_of, inputs_of, with_terms
-from automl.data.columns.kind import Read
-from automl.data.encoders.contents import embedded
-from automl.data.inputs import rows
+from automl.data.bags.rows import Inputs
 from automl.data.read.cells import strings
 from automl.predictor.predictor import Predictor
+from automl.report.explained.placing import encoded_alone, placed
 from automl.spec.encoding import Column, TableEncoding
-from automl.spec.layout import Layout
 
 _LEAST_ROWS = 10  # of a word, for it to be shown
 _TRIED, _SHOWN = 1500, 8  # words in all, and for each class
@@ -36,9 +33,10 @@ def drivers(
     if len(words) < 2:
         return Drivers(column.name, [])
     backgrounds = np.unique(np.linspace(0, len(test) - 1, _BACKGROUNDS if len(encoding.columns) > 1 else 1).astype(int))
-    alone = _encoded(encoding, column, words)
+    alone = encoded_alone(encoding, column, pd.Categorical(pd.array(words, "str")))
+    not_numbers = slice(len(column.scales), None)  # so the rows keep their usual lengths
     predictions = [
-        predictor.predict_encoded(_placed(test[np.full(len(words), row)], alone, encoding, column))
+        predictor.predict_encoded(placed(test[np.full(len(words), row)], alone, encoding, column, not_numbers))
         for row in backgrounds
     ]
     if target.classes:
@@ -61,21 +59,3 @@ def _common_words(texts: pd.Categorical) -> list[str]:
     counts = Counter(word for words in ngrams.words_of(strings(different)) for word in set(words))
     common = [word for word, count in counts.items() if count >= _LEAST_ROWS and re.search(r"[^\W\d]", word)]
     return sorted(common, key=lambda word: (-counts[word], word))[:_TRIED]
-
-
-def _encoded(encoding: TableEncoding, column: Column, words: list[str]) -> Inputs:
-    """As the only column of a table."""
-    read = Read(column, pd.Categorical(pd.array(words, "str")))
-    encoded = rows.encode(encoding.replace(columns=(column,)), [read], np.arange(len(words)))
-    return embedded(encoded.inputs, encoded.contents)
-
-
-def _placed(inputs: Inputs, alone: Inputs, encoding: TableEncoding, column: Column) -> Inputs:
-    """The rows with that column's values in place of their own. They keep their usual lengths."""
-    own, slots = (
-        Layout.of(encoding.replace(columns=(column,))).slots[column.name],
-        Layout.of(encoding).slots[column.name],
-    )
-    dense = dense_of(inputs).copy()
-    dense[:, [*slots.flags, *slots.codes, *slots.vectors]] = dense_of(alone)[:, [*own.flags, *own.codes, *own.vectors]]
-    return inputs_of(dense, with_terms(inputs, slots.terms, alone, own.terms))

@@ -9,6 +9,7 @@ from automl.data.columns import KINDS
 from automl.data.dataset import TestSet
 from automl.data.inputs.encode import decoded
 from automl.predictor.predictor import Predictor
+from automl.scoring.decisions import of_rows
 from automl.scoring.scores import score
 from automl.scoring.tasks import TASKS
 from automl.spec.encoding import Column, TableEncoding, Target
@@ -35,14 +36,18 @@ def influences(predictor: Predictor, encoding: TableEncoding, test: TestSet) -> 
     count = int(np.clip(_PREDICTIONS // len(encoding.columns), 100, 3000))
     rows = np.resize(random.permutation(known), min(count, 5 * len(known)))  # few rows are shuffled several times
     inputs, answers, metric = test.inputs[rows], test.answers[rows], TASKS[target.task].error
+    weights = of_rows(test.weights, rows)
     before = predictor.predict_encoded(inputs)
-    error, found = score(metric, answers, before, target), []
-    guessing = score(metric, answers, TASKS[target.task].guess(target, len(rows)), target)
+    error, found = score(metric, answers, before, target, None, weights), []
+    guessing = score(metric, answers, TASKS[target.task].guess(target, len(rows)), target, None, weights)
     unit = max(error, _LEAST_ERROR * guessing, 1e-12)
     for column in encoding.columns:
         own = slots[column.name]
         after = predictor.predict_encoded(_with_column(inputs, inputs[random.permutation(len(rows))], own))
-        rise, effects = (score(metric, answers, after, target) - error) / unit, (before - after).reshape(len(rows), -1)
+        rise, effects = (
+            (score(metric, answers, after, target, None, weights) - error) / unit,
+            (before - after).reshape(len(rows), -1),
+        )
         direction = ""
         if own.positions and rise > NOTICEABLE:
             direction = _direction(target, encoding, column, dense_of(inputs)[:, own.positions[0]], effects)

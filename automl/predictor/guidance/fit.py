@@ -1,0 +1,58 @@
+"""A model's guidance, from its rows and its validation predictions."""
+
+import numpy as np
+
+from automl.data.bags.rows import dense_of
+from automl.data.dataset import Dataset
+from automl.predictor.guidance import background, drift, uncertainty
+from automl.scoring.decisions import of_rows
+from automl.scoring.rules import thresholds_of
+from automl.spec.encoding import Encoding, TableEncoding, Target
+from automl.spec.guidance import Calibration, ColumnProfile, Guidance, Profile
+from automl.spec.layout import Layout
+
+_SAMPLE_VALUES, _LEAST_SAMPLE = 4_000_000, 2_000
+
+
+def guidance_of(data: Dataset, encoding: Encoding, predictions: np.ndarray) -> Guidance:
+    target, weights = data.target, data.validation_weights
+    shared = {
+        "usual": np.atleast_1d(np.average(predictions, axis=0, weights=weights)).tolist(),
+        "predictions": drift.fit_prediction_bins(predictions, target),
+    }
+    if target.classes:
+        chances, rows = uncertainty.fit_chances(data, predictions)
+        calibration = Calibration(rows=rows, chances=chances, **shared)
+    else:
+        errors, rows = uncertainty.fit_errors(data, encoding, predictions)
+        calibration = Calibration(rows=rows, errors=errors, **shared)
+    thresholds = thresholds_of(data.validation_answers, predictions, target, weights)
+    return Guidance(thresholds=thresholds, calibration=calibration, profile=profile_of(data, encoding))
+
+
+def refitted(guidance: Guidance, before: Target, data: Dataset, encoding: Encoding) -> Guidance:
+    """For the same members, trained again on these rows. Validation says nothing of other classes than it had."""
+    profile = profile_of(data, encoding)
+    if guidance.profile:
+        profile = profile.replace(independence=guidance.profile.independence)
+    if (before.classes, before.positive) != (data.target.classes, data.target.positive):
+        return Guidance(profile=profile)
+    return guidance.replace(profile=profile)
+
+
+def profile_of(data: Dataset, encoding: Encoding) -> Profile:
+    independence = 1.0 if data.units is None else len(np.unique(data.units)) / len(data.units)
+    if not isinstance(encoding, TableEncoding):
+        return Profile(independence=independence, columns={})
+    layout = Layout.of(encoding)
+    size = max(_LEAST_SAMPLE, _SAMPLE_VALUES // max(1, layout.size))
+    rows = np.sort(np.random.default_rng(0).permutation(len(data.answers))[:size])
+    dense, weights = dense_of(data.inputs)[rows], of_rows(data.weights, rows)
+    count, columns = background.count_rows(len(encoding.columns), len(rows)), {}
+    for column, slots in zip(encoding.columns, layout.slots.values(), strict=True):
+        columns[column.name] = ColumnProfile(
+            bins=drift.fit_bins(column, slots, dense),
+            values=background.fit_values(dense, weights, slots, count),
+            vector=dense[:, slots.vectors].mean(axis=0, dtype=np.float64).round(5).tolist(),
+        )
+    return Profile(independence=independence, columns=columns)

@@ -1,0 +1,1 @@
+"""Models on labelled rows: as a whole, in subgroups, and against each other."""

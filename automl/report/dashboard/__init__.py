@@ -1,0 +1,1 @@
+"""optuna-dashboard on loopback, read-only, with our results in it."""

@@ -1,0 +1,32 @@
+// A strip at the foot of each page: the study's final score, and that nothing can be changed here.
+(() => {
+  const [strip, result, rule] = ["aside", "strong", "span"].map((tag) => document.createElement(tag));
+  strip.id = "automl";
+  strip.role = "status";
+  strip.style.cssText = `position: fixed; inset: auto 0 0; z-index: 1400; padding: .5rem 1rem; display: flex;
+    flex-wrap: wrap; gap: .1rem 1.5rem; font: 14px/1.35 system-ui, sans-serif; color: #fff; overflow-wrap: anywhere`;
+  strip.style.background = "#1c2530";
+  strip.append(result, rule);
+  document.body.append(strip);
+  new ResizeObserver(() => (document.body.style.paddingBottom = `${strip.offsetHeight}px`)).observe(strip);
+
+  let [shown, asked] = [null, 0];
+  setInterval(async () => {
+    const study = location.pathname.match(/\/studies\/(\d+)/)?.[1] ?? "0";
+    if (study === shown && Date.now() - asked < 10_000) return;
+    [shown, asked] = [study, Date.now()];
+    const answer = await (await fetch(`/automl/${study}`)).json();
+    if (study === shown) [result.textContent, rule.textContent] = [answer.result, answer.rule];
+  }, 200);
+
+  // The stock pages say only that a change failed, or nothing at all.
+  new PerformanceObserver((list) => {
+    if (!list.getEntries().some((entry) => entry.responseStatus === 405)) return;
+    const refusal = Object.assign(document.createElement("div"), { role: "alert" });
+    refusal.textContent = `Nothing was changed. ${rule.textContent}`;
+    refusal.style.cssText = `position: fixed; inset: 1rem 1rem auto; z-index: 1500; padding: 1rem; border-radius: 4px;
+      font: 16px system-ui, sans-serif; color: #fff; background: #b3261e`;
+    document.body.append(refusal);
+    setTimeout(() => refusal.remove(), 8000);
+  }).observe({ type: "resource" });
+})();

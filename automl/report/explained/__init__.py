@@ -1,0 +1,1 @@
+"""The parts of a report that need the data and the model."""

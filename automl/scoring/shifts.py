@@ -1,0 +1,51 @@
+"""Whether two samples are spread alike over some bins."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+_LEAST_EXPECTED = 5  # rows of a bin in the smaller sample. Rarer bins count as one
+_COMMON = 0.02  # of the rows
+_DIGITS = 4
+
+
+def edges_of(values: np.ndarray, parts: int) -> tuple[float, ...]:
+    """A value that many rows have is an edge itself. Any other edge lies between two values."""
+    if not len(values):
+        return ()
+    values = _rounded(values)
+    edges = np.unique(np.quantile(values, np.arange(1, parts) / parts, method="nearest"))
+    is_common = (values[:, None] == edges).sum(axis=0) >= max(_LEAST_EXPECTED, _COMMON * len(values))
+    return tuple(np.where(is_common, edges, (edges + 0.5 * 10**-_DIGITS).round(_DIGITS + 1)).tolist())
+
+
+def bins_of(values: np.ndarray, edges: tuple[float, ...]) -> np.ndarray:
+    """From 0 to twice the edges. Each edge is a bin of its own, since a great many rows can have one value."""
+    values = _rounded(values)
+    return np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
+
+
+def distance(old: np.ndarray, new: np.ndarray) -> float:
+    """Of two samples' counts: their total variation."""
+    return float(np.abs(old / old.sum() - new / new.sum()).sum() / 2)
+
+
+def chance_of(old: np.ndarray, new: np.ndarray, independence: float) -> float:
+    """That two samples of the same differ this much, by Pearson's test. Each row counts as `independence` of one."""
+    counts = independence * np.stack([old, new])
+    is_rare = counts.sum(axis=0) * counts.sum(axis=1).min() / counts.sum() < _LEAST_EXPECTED
+    counts = np.column_stack([counts[:, ~is_rare], counts[:, is_rare].sum(axis=1)])
+    counts = counts[:, counts.any(axis=0)]
+    freedom = counts.shape[1] - 1
+    if not freedom:
+        return 1.0
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    statistic = (np.square(np.maximum(np.abs(counts - expected) - 0.25, 0)) / np.maximum(expected, 1)).sum()
+    spread = 2 / (9 * freedom)  # Wilson and Hilferty's normal approximation
+    return NormalDist().cdf((1 - spread - (statistic / freedom) ** (1 / 3)) / math.sqrt(spread))
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """So that a value meets its edge on any machine."""
+    return values.astype(np.float64).round(_DIGITS)
