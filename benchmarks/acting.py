@@ -12,7 +12,6 @@ import pandas as pd
 import suite
 from command import automl, run_cases
 from mapie.regression import CrossConformalRegressor, SplitConformalRegressor
-from tables import typed
 
 from automl import compare, load, optimize
 
@@ -31,7 +30,7 @@ def exported(data, folder, name, develop=False):
 
 def mapie_intervals(table):
     """Both of its usual ways. Categories are codes, since it takes only numbers."""
-    inputs = typed(pd.concat([table.train, table.test]).drop(columns=table.target))
+    inputs = suite.typed(pd.concat([table.train, table.test]).drop(columns=table.target))
     inputs = inputs.apply(lambda column: column.cat.codes if column.dtype == "category" else column).fillna(-1)
     known, new, answers = (
         inputs[: len(table.train)],

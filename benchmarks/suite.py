@@ -56,3 +56,14 @@ def in_short(shown):
         f"{shown['error']:.5g} (validation {validation:.5g}, {shown['seconds']:.0f} s, "
         f"{trials['complete']} complete, {trials['pruned']} pruned, {trials['failed']} failed)"
     )
+
+
+def typed(frame):
+    """Numbers as numbers and the rest as categories, as someone would prepare them for boosted trees."""
+    columns = {}
+    for index, name in enumerate(frame):
+        text = frame[name].str.strip()
+        numbers = pd.to_numeric(text, errors="coerce")
+        is_numeric = numbers.notna().sum() >= 0.99 * (~text.isin(["", "?", "NA"])).sum()
+        columns[f"column_{index}"] = numbers if is_numeric else text.astype("category")
+    return pd.DataFrame(columns)

@@ -14,20 +14,9 @@ from command import arguments
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 
-def typed(frame):
-    """Numbers as numbers and the rest as categories, as someone would prepare them for boosted trees."""
-    columns = {}
-    for index, name in enumerate(frame):
-        text = frame[name].str.strip()
-        numbers = pd.to_numeric(text, errors="coerce")
-        is_numeric = numbers.notna().sum() >= 0.99 * (~text.isin(["", "?", "NA"])).sum()
-        columns[f"column_{index}"] = numbers if is_numeric else text.astype("category")
-    return pd.DataFrame(columns)
-
-
 def tree_errors(table):
     both, regression = pd.concat([table.train, table.test]), table.task == "regression"
-    inputs, answers = typed(both.drop(columns=table.target)), both[table.target].str.strip()
+    inputs, answers = suite.typed(both.drop(columns=table.target)), both[table.target].str.strip()
     answers = answers.astype(float).to_numpy() if regression else pd.factorize(answers, sort=True)[0]
     options = {"verbose": 0, "allow_writing_files": False, "cat_features": list(inputs.select_dtypes("category"))}
     models = {

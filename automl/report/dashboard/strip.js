@@ -20,13 +20,19 @@
   }, 200);
 
   // The stock pages say only that a change failed, or nothing at all.
-  new PerformanceObserver((list) => {
-    if (!list.getEntries().some((entry) => entry.responseStatus === 405)) return;
+  function refuse() {
     const refusal = Object.assign(document.createElement("div"), { role: "alert" });
     refusal.textContent = `Nothing was changed. ${rule.textContent}`;
     refusal.style.cssText = `position: fixed; inset: 1rem 1rem auto; z-index: 1500; padding: 1rem; border-radius: 4px;
       font: 16px system-ui, sans-serif; color: #fff; background: #b3261e`;
     document.body.append(refusal);
     setTimeout(() => refusal.remove(), 8000);
-  }).observe({ type: "resource" });
+  }
+
+  const stockFetch = window.fetch;
+  window.fetch = async (...request) => {
+    const response = await stockFetch(...request);
+    if (response.status === 405) refuse();
+    return response;
+  };
 })();
