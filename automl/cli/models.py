@@ -56,11 +56,16 @@ def export(
 ) -> None:
     """Write a folder that predicts with no database and no Optuna."""
     from automl.api import open_study
+    from automl.predictor.export import read_manifest
+    from automl.scoring.rules import outcome
 
     folder = open_study(study, storage).export(
         output, trial=trial, refit=refit, data=data, format=format, decide=decide
     )
     say(f"Exported to {folder.absolute()}, and checked in a new process.")
+    if decide is not None:
+        manifest = read_manifest(folder)
+        note(outcome(manifest.threshold or 0, manifest.target, manifest.guidance.thresholds))
     if refit:
         note("The study's test score belongs to the model before refitting. This one has seen the test rows.")
 

@@ -20,7 +20,15 @@ def scores(scored: Scores, target: Target, metric: str, title: str) -> str:
         matrix = facts.confusion_matrix(scored, target)
         names = [*(label[:20] for label in target.classes), "(unseen)"]
         rows = [(name, *map(facts.count, row)) for name, row in zip(names, matrix.tolist(), strict=False)]
-        lines += ["", aligned([("actual \\ predicted", *names[: len(target.classes)]), *rows])]
+        lines += [
+            "",
+            aligned(
+                [
+                    ("actual \\ predicted" + (", by weight" if target.weight else ""), *names[: len(target.classes)]),
+                    *rows,
+                ]
+            ),
+        ]
     return "\n".join(lines)
 
 
@@ -56,9 +64,9 @@ def drift(found: Drift) -> str:
     lines = [f"In these {found.rows:,} rows, nothing has moved by more than chance."]
     if found.has_moved:
         lines = [
-            f"Moved since training, in {counted(found.rows, 'row', 'rows')}: {some(moved, 5) or 'no single column'}."
+            f"Moved since training, in {counted(found.rows, 'row', 'rows')}: {some(moved, 5) or 'the predictions'}."
         ]
-    if found.has_moved and found.predictions:
+    if moved and found.predictions:
         lines[0] += f" The predictions {'have moved' if found.predictions.has_moved else 'have not moved by much'}."
 
     def row(shift: Shift) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from automl.data.examples import find_examples, guess_target
 from automl.data.inputs import INPUTS
 from automl.data.inputs.choose import with_input_chosen
 from automl.data.read.raw import Raw, with_listed_images
+from automl.data.read.table import folded
 from automl.data.replay import Sides, encode_sides, forms_of
 from automl.data.split.choose import choose_split
 from automl.data.split.places import Split
@@ -28,6 +29,7 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float, has_timeou
     if given[0].kind != given[-1].kind:
         raise InputError("One of the data and the test data is images, and the other a table. Give the same kind.")
     found = find_examples(given, guess_target(given[0], settings))
+    settings = _without_weight(settings)
     allowance = Allowance(settings, seconds, has_timeout, growth=sum(map(len, found)) / len(found[0]))
     sources = with_input_chosen([examples.only(~examples.footers) for examples in found], allowance)
     kind = INPUTS[sources[0].raw.kind]
@@ -60,6 +62,22 @@ def prepare(given: Sequence[Raw], settings: Settings, seconds: float, has_timeou
     )
     in_terminal = tuple(dict.fromkeys(map(in_full, notes)))
     return replace(sides.prepared(definition, split), notes=in_terminal, remedy=allowance.remedy)
+
+
+def _without_weight(settings: Settings) -> Settings:
+    """That column is no input, so there is nothing to drop or allow, and nothing else that it can be."""
+
+    def others(names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(name for name in names if folded(name) != folded(settings.weight or ""))
+
+    named = [
+        name
+        for name in (*settings.categorical, *settings.numeric, *settings.text, settings.group, settings.time)
+        if name
+    ]
+    if len(others(named)) < len(named):
+        raise InputError(f"The weight {settings.weight!r} can have no other part. Copy the column under another name.")
+    return settings.replace(drop=others(settings.drop), allow=others(settings.allow))
 
 
 def _without_unreadable(split: Split, sides: Sides) -> Split:

@@ -1,6 +1,7 @@
 """Choose the final model of all trials so far, and only then score it on the test rows."""
 
 import contextlib
+from collections.abc import Callable
 
 from automl.data.dataset import Dataset, TestSet
 from automl.final.blend import Fits
@@ -10,6 +11,7 @@ from automl.networks.runtime import keras
 from automl.predictor.guidance.fit import guidance_of
 from automl.scoring import curves
 from automl.scoring.evaluation import evaluate
+from automl.spec.guidance import Guidance
 from automl.spec.result import Result
 from automl.store.study import StoredStudy
 
@@ -47,8 +49,16 @@ def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, can
         residuals=curves.residuals(*tested, test.weights),
         lift=curves.lift(*tested, test.weights),
         reliability=curves.reliability(*tested, test.weights),
-        guidance=guidance_of(data, definition.data.encoding, validated),
+        guidance=or_none(lambda: guidance_of(data, definition.data, validated)),
     )
+
+
+def or_none(fit: Callable[[], Guidance]) -> Guidance:
+    """A final model must not be lost for its guidance. What is not stored is fitted when asked for, and fails then."""
+    try:
+        return fit()
+    except Exception:
+        return Guidance()
 
 
 def _layers(model: keras.Model) -> list[tuple[str, str, int]]:

@@ -16,6 +16,7 @@ from automl.data.inputs import INPUTS
 from automl.data.read.cells import categories
 from automl.data.replay import only, other_counts
 from automl.data.split.places import TEST, TRAIN_ONLY, Split
+from automl.data.split.structure import Structure
 from automl.spec.definition import DataDefinition, Definition
 from automl.spec.encoding import Column
 
@@ -44,7 +45,13 @@ def recover_split(found: Sequence[Examples], definition: Definition) -> Split:
     places[training.index] = _folds(training, data.split.folds, data.split.validation_fraction)
     if digest(is_test[: len(sources[0])], places[training.index]) != data.fingerprint.split:
         raise OtherData(_ANOTHER_SPLIT)
-    return dataclasses.replace(Split(used, places).without(np.flatnonzero(~readable)), units=_units(test))
+    structure = Structure(
+        training["stratum"].to_numpy(),
+        pd.factorize(training["group"])[0] if data.split.group else None,
+        training["time"].to_numpy() if data.split.time else None,
+    )
+    split = Split(used, places).without(np.flatnonzero(~readable))
+    return dataclasses.replace(split, units=_units(test), training_units=structure.training_units(split.folds))
 
 
 def _structure(examples: Examples, data: DataDefinition) -> pd.DataFrame:

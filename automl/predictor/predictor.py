@@ -21,6 +21,7 @@ from automl.data.inputs.kind import Asked, DictReader, NewInput
 from automl.data.read.dicts import Row, columns_of, rows_in
 from automl.data.read.table import folded
 from automl.errors import InputError, some
+from automl.predictor.guidance.drift import Part
 from automl.predictor.guidance.guide import Guide
 from automl.predictor.judging import evaluation, subgroups
 from automl.predictor.network import Network
@@ -145,7 +146,8 @@ class Predictor:
 
     def drift(self, data: Any, encoding: str | None = None) -> Drift:
         """How each column and the predictions have moved since training. It needs no answers."""
-        return self._guide.drift(map(_complete, self._read(data, encoding, in_parts=True)))
+        parts = self._read(data, encoding, in_parts=True)
+        return self._guide.drift(Part.of(part, _complete(part), self.encoding, self.target) for part in parts)
 
     def judged(self, data: Any, encoding: str | None = None) -> evaluation.Judged:
         """The labelled rows, with their predictions."""
@@ -200,7 +202,7 @@ class Predictor:
         for inputs in self._read(data, encoding, in_parts=True):
             encoded = _complete(inputs)
             if counter:
-                counter.add(encoded)
+                counter.add(Part.of(inputs, encoded, self.encoding, self.target))
             yield inputs, encoded
         for shift in self._guide.worth_mentioning(counter) if counter else ():
             self._note(f"The column {shift.column!r} has moved since training ({shift.change}). See automl drift.")

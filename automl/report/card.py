@@ -65,6 +65,7 @@ def model_card(
         scores.append("It has not learned from the latest rows, which validated and tested it.")
     if predictor.provenance.is_refitted:
         scores.append("That score belongs to the model before refitting. This one was trained again on all rows.")
+        scores.append("Its threshold and its intervals come from the validation of that earlier model too.")
     if rule and predictor.threshold is not None:
         expected = outcome(predictor.threshold, predictor.target, predictor.guidance.thresholds)
         scores.append(f"It decides by the rule {rule}, which that score did not. {expected}")

@@ -45,16 +45,15 @@ def data_sentences(definition: Definition) -> list[str]:
     return list(filter(None, [*sentences, data.encoding.description]))
 
 
-def score_phrase(scores: Scores, metric: str) -> str:
+def score_phrase(scores: Scores, metric: str, has_baseline: bool = True) -> str:
     if metric not in scores.metrics:
         return f"{metric} cannot be told from these {scores.rows:,} rows, as too few of their answers differ."
     sureness = "no interval, as all rows are of one group"
     if scores.interval:
         sureness = f"95% interval {number(scores.interval[0])} to {number(scores.interval[1])}"
-    return (
-        f"{metric} {number(scores.metrics[metric])} ({sureness}) on {scores.rows:,} rows. "
-        f"The baseline, guessing without the inputs, gets {number(scores.baseline)}."
-    )
+    phrase = f"{metric} {number(scores.metrics[metric])} ({sureness}) on {scores.rows:,} rows."
+    baseline = f" The baseline, guessing without the inputs, gets {number(scores.baseline)}."
+    return phrase + baseline if has_baseline and scores.baseline is not None else phrase
 
 
 def averaging(target: Target) -> str:

@@ -44,9 +44,15 @@ def independent_rows(scores: np.ndarray, weights: Weights, units: np.ndarray | N
     is_large = scores > np.quantile(scores, 0.8)
     if units is None or not is_large.any():
         return float(rows)
+    freedom = len(np.unique(units)) - 1
+    if not freedom:
+        return 1.0
     share = np.average(is_large, weights=counts)
     variance = np.square(np.bincount(units, counts * (is_large - share))).sum() / counts.sum() ** 2
-    return float(min(rows, share * (1 - share) / max(variance, 1e-12)))
+    # Few units tell little of how much they differ, so this takes a variance that is too low only one time in ten.
+    low_chi_square = freedom * (1 - 2 / (9 * freedom) - 1.28 * math.sqrt(2 / (9 * freedom))) ** 3
+    variance *= (freedom + 1) / low_chi_square
+    return float(np.clip(share * (1 - share) / max(variance, 1e-12), 1, rows))
 
 
 def fit_sizes(
@@ -63,15 +69,24 @@ def fit_sizes(
     shares = counts[:, None] * learns
     grams = np.stack([features.T @ (features * own[:, None]) for own in shares.T])
 
-    def fitted(penalty: float) -> tuple[float, np.ndarray, np.ndarray]:
+    tried = []
+    for penalty in _PENALTIES:
         ridge = np.concatenate([[1e-9], np.full(first - 1, _PENALTIES[0]), np.full(features.shape[1] - first, penalty)])
-        inverses, coefficients = np.linalg.inv(grams + np.diag(ridge)), np.zeros((len(ridge), len(grams)))
-        coefficients[0] = np.log(np.average(sizes, weights=counts))
-        for _ in range(_STEPS):  # Fisher scoring, for Laplace's distribution
-            ratios = np.minimum(sizes[:, None] / np.exp(features @ coefficients), _LARGEST)
-            gradients = features.T @ (shares * (ratios - 1)) - ridge[:, None] * coefficients
-            coefficients += np.einsum("fij,jf->if", inverses, gradients)
+        coefficients = _coefficients(features, sizes, shares, grams, ridge)
         logs = (features @ coefficients)[np.arange(len(folds)), folds]
-        return float(counts @ (logs + sizes / np.exp(logs))), coefficients[:, -1], np.exp(logs)
+        tried.append((counts @ (logs + sizes / np.exp(logs)), coefficients[:, -1], logs))
+    _, coefficients, logs = min(tried, key=lambda found: found[0])
+    return coefficients, np.exp(logs)
 
-    return min(map(fitted, _PENALTIES), key=lambda found: found[0])[1:]
+
+def _coefficients(
+    features: np.ndarray, sizes: np.ndarray, shares: np.ndarray, grams: np.ndarray, ridge: np.ndarray
+) -> np.ndarray:
+    """(features, fits), by Fisher scoring for Laplace's distribution. `shares` has each fit's weights of the rows."""
+    inverses, coefficients = np.linalg.inv(grams + np.diag(ridge)), np.zeros((len(ridge), len(grams)))
+    coefficients[0] = np.log(np.average(sizes, weights=shares[:, -1]))
+    for _ in range(_STEPS):
+        ratios = np.minimum(sizes[:, None] / np.exp(features @ coefficients), _LARGEST)
+        gradients = features.T @ (shares * (ratios - 1)) - ridge[:, None] * coefficients
+        coefficients += np.einsum("fij,jf->if", inverses, gradients)
+    return coefficients

@@ -39,10 +39,9 @@ def evaluate(
     guess, always = TASKS[target.task].guess(target, len(answers)), 0.0 if has_threshold(metric, target) else None
     if metric == "mae" and target.median is not None:  # the mean of a skewed target is too easy to beat
         guess = np.full(len(answers), target.median)
-    own, judge = (
-        estimate(metric, answers, predictions, target, threshold, units, weights),
-        metric_named(metric).judge or metric,
-    )
+    own = estimate(metric, answers, predictions, target, threshold, units, weights)
+    baseline = score(metric, answers, guess, target, always, weights)
+    judge = (metric_named(metric).judge or metric) if np.isfinite(baseline) else TASKS[target.task].error
     judged = own if judge == metric else estimate(judge, answers, predictions, target, threshold, units, weights)
     fresh = np.nan
     if repeated.any() and not repeated.all():
@@ -51,7 +50,7 @@ def evaluate(
         )
     return scores.replace(
         interval=interval(metric, own, answers, target, units, weights),
-        baseline=score(metric, answers, guess, target, always, weights),
+        baseline=baseline if np.isfinite(baseline) else None,
         beats_guessing=is_clearly_better(
             judge, judged, estimate(judge, answers, guess, target, always, units, weights)
         ),

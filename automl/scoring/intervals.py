@@ -55,7 +55,7 @@ def interval(
     entry, value = metric_named(metric), found.value
     if entry.scale == "rows" and units is None and weights is None:
         return _wilson(value, len(answers))
-    if not found.left_out:
+    if not found.left_out or np.isnan(value):
         return None
     reach = _reach(np.array(found.left_out))
     if entry.scale == "any":

@@ -37,7 +37,8 @@ class Bins(Frozen):
     """How a column's encoded values, or the predictions, were spread."""
 
     edges: Numbers = ()
-    counts: tuple[int, ...]
+    counts: Numbers  # by weight, and adding up to as many rows as they are worth
+    independence: float  # what a row is worth, where those of a group or a period are alike
 
 
 class Calibration(Frozen):
@@ -59,7 +60,6 @@ class ColumnProfile(Frozen):
 class Profile(Frozen):
     """Of the training rows, each column on its own."""
 
-    independence: float  # the independent units for each row
     columns: dict[str, ColumnProfile]
 
 

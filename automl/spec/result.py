@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
 from automl.spec.guidance import Guidance
@@ -49,7 +51,7 @@ class Scores(Frozen):
     repeated_rows: int = 0  # rows that are copies of training rows
     without_repeated: float | None = None
     beats_guessing: bool | None = None  # clearly, by a paired test. None where that is not known
-    left_out: tuple[float, ...] = ()  # of `scoring.intervals.Estimate`, for a paired test against another model
+    left_out: tuple[float, ...] = Field(default=(), repr=False)  # of `scoring.intervals.Estimate`, for a paired test
     by: dict[str, "Scores"] = {}  # of subgroups, where those were asked for
 
 

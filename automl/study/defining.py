@@ -1,19 +1,23 @@
 """Define a new study: resolve its defaults, and refuse what could not be trained."""
 
+import math
+
 import numpy as np
 import optuna
 
 from automl.data.dataset import Dataset, Prepared
 from automl.errors import InputError, some
 from automl.networks import cost
-from automl.scoring.metrics import metrics_of
+from automl.scoring.metrics import metrics_of, own
 from automl.scoring.scores import score
-from automl.scoring.tasks import TASKS
+from automl.scoring.tasks import TASKS, predictions_of
 from automl.search import defaults, space
 from automl.search.mirror import sampling_trial
 from automl.spec.definition import Definition
 from automl.spec.own import OwnMetric
 from automl.spec.recipe import Params
+from automl.store.artifacts import Validation
+from automl.store.study import StoredStudy
 from automl.study.asking.request import Request
 from automl.study.learning import learned_params
 
@@ -69,13 +73,28 @@ def _own_metric(request: Request, data: Dataset) -> OwnMetric:
     answers = data.validation_answers
     perfect = 0.998 * np.eye(target.outputs)[answers] + 0.002 / target.outputs if target.classes else answers
     wrong = np.roll(perfect, 1, axis=1) if target.classes else np.random.default_rng(0).permutation(answers)
+    metric = own.metric_of(OwnMetric.of(name, False, function), is_strict=True)
     best, worse = (
-        score(OwnMetric.of(name, False, function), answers, each, target, None, data.validation_weights)
+        metric.total(answers, metric.per_row(answers, each, target, None), data.validation_weights, target)
         for each in (perfect, wrong)
     )
     if not (best > worse or best < worse):
         raise InputError(f"The metric {name!r} gives {best} for perfect predictions, and {worse} for wrong ones.")
     return OwnMetric.of(name, best > worse, function)
+
+
+def check_same_metric(study: StoredStudy, data: Dataset) -> None:
+    """A function can change and keep its name. It must still give a stored trial its value."""
+    metric, kept = study.definition.metric, study.kept_models()[:1]
+    if not isinstance(metric, OwnMetric) or not kept or not (content := study.artifact("validation", kept[0].number)):
+        return
+    predictions = predictions_of(Validation.from_bytes(content).outputs, data.target)
+    value = score(metric, data.validation_answers, predictions, data.target, None, data.validation_weights)
+    if not math.isclose(value, stored := study.trials()[kept[0].number].values[0], rel_tol=1e-6, abs_tol=1e-12):
+        raise InputError(
+            f"The metric has changed: it gives trial {kept[0].number} {value:.6g}, which had {stored:.6g}. Give the "
+            "function that the study began with, or start a new study with another name."
+        )
 
 
 def _check_size(definition: Definition) -> None:

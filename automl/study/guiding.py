@@ -40,7 +40,7 @@ def guidance_for(request: Request, study: StoredStudy, blend: Blend, is_delivere
         return result.guidance
     try:
         prepared = load_data(request)
-        guidance = guidance_of(prepared.dataset, definition.encoding, validation_predictions(study, blend))
+        guidance = guidance_of(prepared.dataset, definition, validation_predictions(study, blend))
     except (InputError, ModelRemoved) as error:
         if request.brings_data and isinstance(error, InputError):
             raise

@@ -36,5 +36,5 @@ def predictor_of(table, formula, **settings):
     data, dataset = found.definition, found.dataset
     metric = "log_loss" if data.target.classes else "rmse"
     predictor = Predictor(data.encoding, data.target, metric, Formula(data, formula), None, data.provenance(False))
-    guidance = guidance_of(dataset, data.encoding, predictor.predict_encoded(dataset.inputs[dataset.validated]))
+    guidance = guidance_of(dataset, data, predictor.predict_encoded(dataset.inputs[dataset.validated]))
     return dataclasses.replace(predictor, guidance=guidance, on_note=lambda note: None)

@@ -62,12 +62,39 @@ def test_an_interval_counts_groups_and_not_their_rows():
     assert len(predictor_of(rows, formula, drop=["patient"], split="random").predict_frame(rows, interval=0.99))
 
 
+def test_one_validation_group_promises_no_interval():
+    rows = table(900, 0).assign(patient=np.arange(900) % 3)
+    with pytest.raises(automl.InputError, match="too few"):
+        predictor_of(rows, formula, group="patient", folds=1).predict_frame(rows, interval=0.9)
+
+
+def test_guidance_holds_no_cell_of_a_rare_value_or_of_a_heavy_row():
+    rows = table(500, 0).assign(bonus=0.0, count=1.0)
+    rows.loc[::40, "bonus"], rows.loc[[1, 2], "count"] = np.linspace(51_234, 98_765, 13), 500
+    model = predictor_of(rows, formula, weight="count", split="random")
+    knots = [knot for term in model.guidance.calibration.errors.terms for knot in term.knots]
+    assert not np.isclose(np.array(knots)[:, None], rows.bonus[::40], atol=1, rtol=0).any()
+    assert len(np.unique(values := model.guidance.profile.columns["a"].values)) == len(values)
+
+
+def test_a_column_that_always_wandered_has_not_drifted_and_blanks_are_called_blanks():
+    def wandering(seed):
+        steps = np.random.default_rng([seed, 1]).normal(size=3099)
+        return table(3000, seed).assign(b=np.convolve(steps, np.ones(100) / 10, "valid"), day=np.arange(3000))
+
+    model = predictor_of(wandering(0), formula, time="day", drop=["day"])
+    assert sum(model.drift(wandering(seed)).has_moved for seed in range(1, 21)) <= 2
+    assert model.drift(wandering(1).assign(c=np.nan)).columns[0].change == "blank: 0% then, 100% now"
+
+
 def test_the_plausible_labels_hold_the_true_one_as_often_as_asked(classifier):
     new = classes(10_000, 1)
     found = classifier.answer(new.to_dict("records"), interval=0.95).predictions
     assert np.mean([label in row["plausible"] for label, row in zip(new.y, found, strict=True)]) == pytest.approx(
         0.95, abs=0.012
     )
+    doubtful = classifier.answer(new.to_dict("records"), interval=0.5, decide="cost=9").predictions
+    assert all("no" in row["plausible"] for row in doubtful if row["probability_no"] > 0.5)
     assert {len(row["plausible"]) for row in found} == {1, 2}
     assert set(classifier.predict_frame(new, interval=0.95).plausible) == {"yes", "no", "yes | no", "no | yes"}
 

@@ -1,12 +1,16 @@
 """A metric, a sampler and a pruner of the user's own, and out-of-fold predictions."""
 
+import functools
+
 import numpy as np
 import optuna
 import pytest
 from sklearn import metrics
 
 import automl
-from tests.support import customers, defined, run, shown
+from automl.scoring.evaluation import evaluate
+from automl.spec.own import OwnMetric
+from tests.support import customers, defined, run, shown, target_of
 
 SMALL = {"target": "churn", "folds": 2, "split": "random", "drop": ["spend"]}
 
@@ -44,6 +48,9 @@ def test_a_study_runs_on_all_three_and_needs_them_again_only_to_train():
     assert automl.load(study.export("model")).metric == "log_loss"
     with pytest.raises(automl.InputError, match="Give it as metric="):
         automl.optimize("own", rows, trials=15)
+    changed = own | {"metric": functools.wraps(profit)(lambda actual, called: 2 * profit(actual, called))}
+    with pytest.raises(automl.InputError, match="The metric has changed"):
+        automl.optimize("own", rows, trials=15, **changed)
     with pytest.raises(automl.InputError, match="never stored"):
         automl.submit("queued", rows, metric=profit, **SMALL)
 
@@ -73,3 +80,10 @@ def test_a_mistake_in_one_is_shown_before_anything_is_stored(options, finding, t
     with pytest.raises(automl.InputError, match=finding):
         automl.optimize("s", customers(), target="churn", **options)
     assert not (tmp_path / "storage").exists()
+
+
+def test_a_metric_that_fails_on_some_rows_is_undefined_there():
+    metric, chances = OwnMetric.of("own", False, metrics.log_loss), np.random.default_rng(0).dirichlet([1] * 3, 40)
+    answers, target = np.array([0, 2, *[1] * 38]), target_of(3).replace(shares=(0.1, 0.8, 0.1))
+    assert evaluate(metric, answers, chances, target, None).metrics["own"] == metrics.log_loss(answers, chances)
+    assert "own" not in evaluate(metric, answers[2:], chances[2:], target, None).metrics

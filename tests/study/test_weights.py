@@ -44,7 +44,7 @@ def test_the_baselines_learn_and_score_by_weight():
     )
 
 
-@pytest.mark.parametrize(("weight", "finding"), [(-1, "'-1'"), (None, "no weight of 0 or more"), ("many", "'many'")])
+@pytest.mark.parametrize(("weight", "finding"), [(-1, "'-1'"), (None, "no usable weight"), ("many", "'many'")])
 def test_a_wrong_weight_is_refused_and_one_of_0_leaves_its_row_out(weight, finding):
     rows = weighed().astype({"count": object})
     rows.loc[7, "count"] = weight

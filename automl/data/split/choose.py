@@ -56,19 +56,8 @@ def choose_split(
     if infers:
         missed = next((each.time for each in candidates if each.time), None)
         rule = rule.replace(entities=tuple(entities), reason=chosen.reason(entities, missed))
-    is_training = places[: len(data)] != TEST
-    return rule, Split(used, places, units, _training_units(chosen.structure.rows(is_training), places[places != TEST]))
-
-
-def _training_units(training: Structure, folds: np.ndarray) -> np.ndarray | None:
-    """Blocks of time are drawn among the validation rows alone, as they are among the test rows."""
-    if training.times is None:
-        return training.units()
-    blocks, units = training.rows(folds >= 0).units(), len(folds) + np.arange(len(folds))
-    if blocks is None:
-        return None
-    units[folds >= 0] = blocks
-    return units
+    training = chosen.structure.rows(places[: len(data)] != TEST)
+    return rule, Split(used, places, units, training.training_units(places[places != TEST]))
 
 
 def _named(examples: Examples, settings: Settings) -> Candidate:

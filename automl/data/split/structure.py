@@ -35,6 +35,16 @@ class Structure(NamedTuple):
                 return blocks
         return None if self.groups is None or self.groups.max() + 1 == len(self.groups) else self.groups
 
+    def training_units(self, folds: np.ndarray) -> np.ndarray | None:
+        """`units`, with blocks of time among the validation rows alone, and as many among the others."""
+        if self.times is None:
+            return self.units()
+        units = _TIME_BLOCKS * 2 + np.arange(len(folds))
+        for first, rows in ((0, folds >= 0), (_TIME_BLOCKS, folds < 0)):
+            if (blocks := self.rows(rows)._replace(groups=None).units()) is not None:
+                units[rows] = first + blocks
+        return units
+
 
 def group_names(table: Table, name: str) -> pd.Categorical:
     """Names that differ only in letter case are one."""

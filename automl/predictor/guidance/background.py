@@ -7,6 +7,7 @@ import numpy as np
 from automl.data.bags.bags import Bags, starts_of
 from automl.data.bags.rows import Inputs, bags_of, dense_of, inputs_of
 from automl.scoring.decisions import Weights
+from automl.spec.encoding import Column
 from automl.spec.guidance import Numbers, Profile
 from automl.spec.layout import Layout, Slots
 
@@ -23,19 +24,31 @@ def count_rows(columns: int, training_rows: int) -> int:
     return max(1, min(wanted, training_rows // _LEAST_SHARE))
 
 
-def fit_values(dense: np.ndarray, weights: Weights, slots: Slots, count: int) -> tuple[Numbers, ...]:
-    """Of each equal share of the sorted rows, the middle row's. A number without a code is the share's mean."""
-    own = dense[:, slots.positions].astype(np.float64)
-    if not own.shape[1]:
+def capped(weights: Weights, rows: int, count: int) -> np.ndarray:
+    """So that no row weighs enough to be all of a made-up one."""
+    weights = np.ones(rows) if weights is None else weights
+    most = np.sort(weights)[::-1][: count * _LEAST_SHARE]
+    rest = weights.sum() - np.append(0, np.cumsum(most)[:-1])
+    caps = np.maximum(rest, most) / (len(most) - np.arange(len(most)))  # were the first so many rows to be capped
+    return np.minimum(weights, caps[np.argmax((most <= caps) | (np.arange(len(most)) == len(most) - 1))])
+
+
+def fit_values(dense: np.ndarray, weights: np.ndarray, column: Column, slots: Slots, count: int) -> tuple[Numbers, ...]:
+    """For each equal share of the sorted rows: the means of its numbers, and its middle row's flags and codes."""
+    if not slots.positions:
         return ((),) * count
-    keys = [*slots.numbers[:1], *slots.flags[:1]] or slots.positions[:1]  # the last sorts first, and marks the blanks
-    order = np.lexsort(dense[:, keys].T)
-    own, counts = own[order], np.ones(len(own)) if weights is None else weights[order]
-    ends = np.append(0, np.cumsum(counts)) * count / counts.sum()
+    blanks = slots.flags[: column.marks_missing]
+    order = np.lexsort(dense[:, [*slots.numbers[:1], *blanks] or slots.positions[:1]].T)  # the last sorts first
+    own = dense[:, slots.positions].astype(np.float64)[order]
+    ends = np.append(0, np.cumsum(weights[order])) * count / weights.sum()
     values = own[np.searchsorted(ends, np.arange(count) + 0.5) - 1]
-    if slots.numbers and not slots.codes:
-        sums = np.append(0, np.cumsum(own[:, 0] * np.diff(ends)))
-        values[:, 0] = np.diff(np.interp(np.arange(count + 1), ends, sums))
+    for place, part in enumerate(column.scales):
+        if part not in column.whole_numbers:
+            sums = np.append(0, np.cumsum(own[:, place] * np.diff(ends)))
+            values[:, place] = np.diff(np.interp(np.arange(count + 1), ends, sums))
+    random = np.random.default_rng(0)
+    for place in range(len(slots.numbers) + len(blanks), len(slots.numbers) + len(slots.flags)):
+        values[:, place] = random.permutation(values[:, place])  # the words of one text must not stay together
     return tuple(map(tuple, values.round(4).tolist()))
 
 

@@ -11,7 +11,7 @@ from automl.data.read.cells import text_of
 from automl.errors import InputError
 from automl.predictor.guidance import drift, reasons, uncertainty
 from automl.predictor.guidance.background import Background, Predict
-from automl.predictor.guidance.drift import Counter
+from automl.predictor.guidance.drift import Counter, Part
 from automl.scoring.rules import threshold_for
 from automl.spec.encoding import Encoding, TableEncoding, Target
 from automl.spec.guidance import Guidance
@@ -78,24 +78,21 @@ class Guide:
             found[f"effect_{place}"] = effects[np.arange(len(effects)), chosen]
         return found
 
-    def drift(self, parts: Iterable[Inputs]) -> Drift:
+    def drift(self, parts: Iterable[Part]) -> Drift:
         profile, calibration = self._part("profile", "Drift"), self._whole.calibration
         counter = Counter(self._encoding, profile) if isinstance(self._encoding, TableEncoding) else None
-        rows, counts = 0, []
-        for inputs in parts:
-            rows += len(inputs)
+        old = calibration.predictions if calibration else None
+        rows, new = 0, drift.Histogram(len(old.counts) if old else 0)
+        for part in parts:
+            rows += len(part.inputs)
             if counter:
-                counter.add(inputs)
-            if calibration:
-                counts.append(
-                    drift.prediction_counts(self._predict(inputs), self._target, calibration.predictions.edges)
-                )
+                counter.add(part)
+            if old:
+                new.add(drift.prediction_bins(self._predict(part.inputs), self._target, old.edges), part.weights)
         if not rows:
             raise InputError("There are no rows to compare with those of training. Give some.")
-        columns, predictions = counter.shifts(self._importances) if counter else [], None
-        if calibration:
-            new = np.sum(counts, axis=0)
-            predictions = drift.prediction_shift(calibration.predictions, new, self._target, profile.independence)
+        columns = counter.shifts(self._importances) if counter else []
+        predictions = drift.prediction_shift(old, new, self._target) if old else None
         has_moved = any(shift.has_moved for shift in (*columns, predictions) if shift)
         return Drift(rows=rows, has_moved=has_moved, columns=tuple(columns), predictions=predictions)
 

@@ -39,11 +39,12 @@ def importances(background: Background, predict: Predict, inputs: Inputs, column
     """Each column's share in how far predictions move when a made-up row's value takes its place."""
     size = max(_LEAST_SAMPLE, _SAMPLE_CELLS // columns)
     sample, moves = np.arange(0, len(inputs), 1 + len(inputs) // size), np.zeros(columns)
-    is_own = ~np.eye(columns + 1, columns, dtype=bool)  # the last mix changes nothing
     for other, rows in enumerate(np.array_split(sample, min(len(sample), len(background.rows), _LEAST_SAMPLE))):
-        found = predict(background.mixed(inputs[rows], is_own, np.full(len(is_own), other)))
-        found = found.reshape(len(rows), len(is_own), -1)
-        moves += np.abs(found[:, :-1] - found[:, -1:]).sum(axis=(0, 2))
+        before = predict(inputs[rows]).reshape(len(rows), 1, -1)
+        for part in _parts(columns, _VALUES // (len(rows) * max(1, dense_of(inputs).shape[1]))):
+            is_own = np.arange(columns)[part, None] != np.arange(columns)
+            found = predict(background.mixed(inputs[rows], is_own, np.full(len(is_own), other)))
+            moves[part] += np.abs(found.reshape(len(rows), len(is_own), -1) - before).sum(axis=(0, 2))
     return moves / (moves.sum() or 1)
 
 

@@ -13,6 +13,7 @@ from automl.spec.layout import Layout
 
 _MOST_ROWS = 20_000
 _KNOTS, _MOST_KNOTS = 8, 24  # the second for a column such as the hour, where each value is one
+_LEAST_ROWS = 5
 _MOST_LEVELS = 30
 _MOST_FEATURES = 500  # with more, the size of an error follows from the prediction alone
 _FOLDS = 5
@@ -26,7 +27,7 @@ def fit_chances(data: Dataset, probabilities: np.ndarray) -> tuple[Numbers, floa
     return conformal.quantiles_of(chances, weights), conformal.independent_rows(-chances, weights, units)
 
 
-def fit_errors(data: Dataset, encoding: Encoding, predictions: np.ndarray) -> tuple[Errors, float]:
+def fit_errors(data: Dataset, encoding: Encoding, predictions: np.ndarray, is_timed: bool) -> tuple[Errors, float]:
     """And the independent rows that each band is worth."""
     sample = slice(None, None, 1 + len(predictions) // _MOST_ROWS)
     rows, predictions = data.validated[sample], predictions[sample]
@@ -44,19 +45,29 @@ def fit_errors(data: Dataset, encoding: Encoding, predictions: np.ndarray) -> tu
     parts = np.split(coefficients[1:], np.cumsum([basis.shape[1] for basis in bases])[:-1])
     independent = conformal.independent_rows(np.abs(errors) / sizes, weights, units)
     bands = np.array_split(np.argsort(predictions), np.clip(int(independent // _BAND_ROWS), 1, _MOST_BANDS))
+
+    def quantiles(band: np.ndarray) -> Numbers:
+        if not is_timed:
+            return conformal.quantiles_of((errors / sizes)[band], of_rows(weights, band))
+        # That the model was too low in one period does not say that, trained again, it will be in the next.
+        both_ways = np.outer([1, -1], (errors / sizes)[band]).ravel()
+        return conformal.quantiles_of(both_ways, of_rows(weights, np.tile(band, 2)))
+
     found = Errors(
         log_size=coefficients[0],
         terms=tuple(map(_with_values, terms, parts, means)),
         bands=tuple(float(predictions[band].mean()) for band in bands),
-        quantiles=tuple(conformal.quantiles_of((errors / sizes)[band], of_rows(weights, band)) for band in bands),
+        quantiles=tuple(map(quantiles, bands)),
     )
     return found, independent / len(bands)
 
 
 def plausible(calibration: Calibration, probabilities: np.ndarray, called: np.ndarray, coverage: float) -> np.ndarray:
-    """(rows, classes). The class that is called is always among them."""
+    """(rows, classes). The likeliest class and the one that is called are always among them."""
     least = conformal.quantile(calibration.chances, 1 - conformal.corrected(coverage, calibration.rows))
-    return (probabilities >= least) | (np.arange(probabilities.shape[1]) == called[:, None])
+    return (probabilities >= np.minimum(least, probabilities.max(axis=1, keepdims=True))) | (
+        np.arange(probabilities.shape[1]) == called[:, None]
+    )
 
 
 def interval(
@@ -111,17 +122,25 @@ class _Values:
 def _terms(encoding: Encoding, values: _Values) -> list[Term]:
     """The prediction's comes first."""
 
-    def with_knots(term: Term) -> Term:
+    def with_knots(term: Term, center: float = 0.0) -> Term:
+        """Values that several rows share, or else rounded quantiles, so that no knot is a cell."""
         own = values.of(term)
         assert own is not None
-        if len(knots := np.unique(own)) > _MOST_KNOTS:
-            knots = np.quantile(own, np.linspace(0.01, 0.99, _KNOTS))
-        return term.replace(knots=tuple(np.unique([float(f"{knot:.6g}") for knot in knots]).tolist()))
+        knots, rows = np.unique(own, return_counts=True)
+        if len(knots) <= _MOST_KNOTS and rows.min() >= _LEAST_ROWS:
+            return term.replace(knots=tuple(np.unique([float(f"{knot:.6g}") for knot in knots]).tolist()))
+        digits = 2 if term.column else 6
+        steps = np.quantile(own, np.linspace(0.01, 0.99, _KNOTS)) - center
+        return term.replace(knots=tuple(np.unique([center + float(f"{step:.{digits}g}") for step in steps]).tolist()))
 
     first = with_knots(Term(column=None))
     if len(encoding.columns) > _MOST_FEATURES:
         return [first]
-    terms = [with_knots(Term(column=column.name, part=part)) for column in encoding.columns for part in column.scales]
+    terms = [
+        with_knots(Term(column=column.name, part=part), scale.center)
+        for column in encoding.columns
+        for part, scale in column.scales.items()
+    ]
     terms += [
         Term(column=column.name, levels=column.levels[:_MOST_LEVELS]) for column in encoding.columns if column.levels
     ]

@@ -17,7 +17,9 @@ def compare(first: Predictor, second: Predictor, data: Any, metric: str | None, 
     target, metric = first.target, metric or first.metric
     _check_alike(first, second)
     if metric != first.metric and metric not in metrics_of(target.task):
-        raise InputError(f"{metric!r} does not score these models. Choose from {some(metrics_of(target.task), 10)}.")
+        raise InputError(
+            f"The metric must be the name of one for these models. Choose from {some(metrics_of(target.task), 10)}."
+        )
     own, other = first.judged(data, encoding), second.judged(data, encoding)
     _, rows, other_rows = np.intersect1d(own.places, other.places, return_indices=True)
     own, other = own.rows(rows), other.rows(other_rows)

@@ -57,7 +57,8 @@ class Judged(NamedTuple):
 def labelled(inputs: NewInput, target: Target, on_note: Callable[[str], None]) -> tuple[Answers, np.ndarray]:
     """The answers of the readable rows, and those that are present, encoded."""
     answers = _answers(inputs, target)
-    if weight := target.weight and inputs.table.find(target.weight):
+    weight = inputs.table.find(target.weight) if target.weight else None
+    if weight:
         answers = weighed(answers, inputs.table, weight, np.zeros(len(answers.present), bool))
     elif target.weight:
         on_note(

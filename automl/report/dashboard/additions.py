@@ -85,7 +85,7 @@ class Additions:
         if study is None:
             return ""
         if result := study.result():
-            return f"Final model: test {facts.score_phrase(result.test, study.definition.metric)}"
+            return f"Final model: test {facts.score_phrase(result.test, study.definition.metric, has_baseline=False)}"
         return "There is no test score yet. The end of a run stores it."
 
     def export_command(self, study: str, trial: int) -> str:

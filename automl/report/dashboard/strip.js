@@ -3,12 +3,17 @@
   const [strip, result, rule] = ["aside", "strong", "span"].map((tag) => document.createElement(tag));
   strip.id = "automl";
   strip.role = "status";
-  strip.style.cssText = `position: fixed; inset: auto 0 0; z-index: 1400; padding: .5rem 1rem; display: flex;
+  strip.style.cssText = `position: fixed; inset: auto 0 0; z-index: 1250; padding: .5rem 1rem; display: flex;
     flex-wrap: wrap; gap: .1rem 1.5rem; font: 14px/1.35 system-ui, sans-serif; color: #fff; overflow-wrap: anywhere`;
   strip.style.background = "#1c2530";
-  strip.append(result, rule);
+  const close = Object.assign(document.createElement("button"), { textContent: "Hide", onclick: () => strip.remove() });
+  close.style.cssText = "margin-left: auto; font: inherit; color: inherit; background: none; border: 0; cursor: pointer";
+  strip.append(result, rule, close);
   document.body.append(strip);
-  new ResizeObserver(() => (document.body.style.paddingBottom = `${strip.offsetHeight}px`)).observe(strip);
+  const room = document.head.appendChild(document.createElement("style"));
+  new ResizeObserver(() => {
+    room.textContent = `body, .MuiDrawer-paper { box-sizing: border-box; padding-bottom: ${strip.offsetHeight}px }`;
+  }).observe(strip);
 
   let [shown, asked] = [null, 0];
   setInterval(async () => {

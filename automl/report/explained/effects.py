@@ -58,7 +58,7 @@ def _values(encoding: TableEncoding, column: Column, inputs: Inputs) -> list[Any
     found = decoded(encoding, column, np.quantile(encoded, np.linspace(0.02, 0.98, _POINTS), method="nearest"))
     if not np.ptp(found):
         return []
+    if common := column.whole_numbers.get("value"):
+        return sorted(set(common) & set(found.round().tolist()))
     step = 10 ** (np.floor(np.log10(np.ptp(found))) - 2)
-    return np.unique(
-        np.round(found / step) * step if column.whole_numbers.get("value") is None else found.round()
-    ).tolist()
+    return np.unique(np.round(found / step) * step).tolist()

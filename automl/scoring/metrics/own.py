@@ -13,7 +13,8 @@ from automl.spec.encoding import Target
 from automl.spec.own import OwnMetric
 
 
-def metric_of(own: OwnMetric) -> Metric:
+def metric_of(own: OwnMetric, is_strict: bool = False) -> Metric:
+    """Where the function fails, as many do on rows that lack a class, the score is undefined unless `is_strict`."""
     takes_chances = own.function is not None and _takes_chances(own.function)
 
     def per_row(answers: np.ndarray, predictions: np.ndarray, target: Target, threshold: float | None) -> np.ndarray:
@@ -35,6 +36,8 @@ def metric_of(own: OwnMetric) -> Metric:
         try:
             return float(own.function(answers, predictions, **weighing)) if known.any() else math.nan
         except Exception as error:
+            if not is_strict:
+                return math.nan
             raise InputError(f"The metric {str(own)!r} failed with {type(error).__name__}: {error}") from error
 
     return Metric(None, own.maximize, "the study's own metric", per_row, total, scale="any")

@@ -17,7 +17,7 @@ from automl.store.catalogue import create_study
 from automl.store.database import Database
 from automl.store.study import StoredStudy
 from automl.study.asking.request import Request, check_same_settings
-from automl.study.defining import define
+from automl.study.defining import check_same_metric, define
 from automl.study.loading import outline_data
 from automl.study.running.embedding import embed, way_to_encoders
 
@@ -54,6 +54,8 @@ def understand(request: Request, clock: Clock) -> tuple[Definition, Prepared]:
     with cache.watched(clock):
         prepared = outline_data(request)
     definition = request.stored.definition if request.stored else define(request, prepared)
+    if request.stored:
+        check_same_metric(request.stored, prepared.dataset)
     notes = list(prepared.notes or definition.data.notes)
     if prepared.remedy is not None:
         notes.append(way_to_encoders(request, prepared.remedy))
