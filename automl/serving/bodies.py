@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow
 from starlette.exceptions import HTTPException
 
 from automl.data.columns import KINDS
@@ -35,7 +36,10 @@ def read_body(served: Served, content: bytes, media_type: str, encoding: str | N
     if media_type == JSON:
         return Body(_json_rows(content, served.columns[0].name))
     if media_type == CSV:
-        return _csv(served, content, encoding)
+        try:
+            return _csv(served, content, encoding)
+        finally:
+            pyarrow.default_memory_pool().release_unused()  # else each thread keeps its largest blocks
     if served.takes_images and (media_type.startswith("image/") or media_type == "application/octet-stream"):
         return Body([{IMAGE: content}])
     others = f"{CSV} or an image's type" if served.takes_images else f"or {CSV}"

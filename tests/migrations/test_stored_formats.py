@@ -76,7 +76,7 @@ def test_a_study_predicts_as_it_did_and_so_do_its_old_and_its_new_export(case):
 @each_of([case for case in FINISHED if case.name in ("columns", "regression")])
 def test_a_study_gets_intervals_reasons_and_drift_from_its_data_and_without_it_what_it_stored(case):
     study, new = automl.open_study("study", STORAGE), next(Path().glob("new*"))
-    study._stored.save_last_run(study._stored.last_run().replace(data=str(next(Path().glob("data.*")).absolute())))
+    study._stored.save_last_run(resolve("study.toml", Options(storage=STORAGE)).run)  # where its data is now
     for predictor in (study.predictor, automl.load(study.export("again"))):
         assert predictor.predict_frame(new, interval=0.8, explain=1).notna().all(axis=None)
         assert predictor.drift(new).columns

@@ -102,7 +102,9 @@ def test_the_dashboard_shows_the_study_and_refuses_writes_and_other_hosts(churn_
         page.goto((reports / "two.html").as_uri())
         (importances,) = requests.get(f"{url}/api/studies/1/param_importances").json()["param_importances"]
         in_report = dict(row.split() for row in page.locator("#importances tr").all_inner_texts())
-        assert in_report == {each["name"]: f"{each['importance']:.1%}" for each in importances[:12]}
+        in_dashboard = {each["name"]: f"{each['importance']:.1%}" for each in importances}
+        assert in_report.items() <= in_dashboard.items()
+        assert list(in_report.values()) == list(in_dashboard.values())[:12]
 
         for width in (390, 1400):
             page.set_viewport_size({"width": width, "height": 800})

@@ -25,9 +25,9 @@
   }, 200);
 
   // The stock pages say only that a change failed, or nothing at all.
-  function refuse() {
+  function refuse({ reason }) {
     const refusal = Object.assign(document.createElement("div"), { role: "alert" });
-    refusal.textContent = `Nothing was changed. ${rule.textContent}`;
+    refusal.textContent = `Nothing was changed. ${reason}`;
     refusal.style.cssText = `position: fixed; inset: 1rem 1rem auto; z-index: 1500; padding: 1rem; border-radius: 4px;
       font: 16px system-ui, sans-serif; color: #fff; background: #b3261e`;
     document.body.append(refusal);
@@ -37,7 +37,7 @@
   const stockFetch = window.fetch;
   window.fetch = async (...request) => {
     const response = await stockFetch(...request);
-    if (response.status === 405) refuse();
+    if (response.status === 405) refuse(await response.clone().json());
     return response;
   };
 })();
