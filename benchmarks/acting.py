@@ -1,10 +1,12 @@
 """Intervals beside MAPIE's, reasons beside exact Shapley values, and how often compare and drift raise an alarm."""
 
+import dataclasses
 import itertools
 import math
 import time
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import catboost
 import numpy as np
@@ -120,13 +122,28 @@ def reasons(data, folder):
     print(pd.DataFrame(times, columns=["ms", "median"]).groupby("ms").median().round(2))
 
 
+class Alternating(NamedTuple):
+    """One of two networks for each row, by a far digit of a column. It is exactly as good as its opposite."""
+
+    even: object
+    odd: object
+
+    def outputs(self, encoded):
+        is_odd = (np.floor(encoded[:, :1] * np.float64(1e5)) % 2).astype(bool)
+        return np.where(is_odd, self.odd.outputs(encoded), self.even.outputs(encoded))
+
+
 def alarms(data, folder):
     first, second = trained(folder, 0), trained(folder, 1)
-    print(f"two seeds, on a million rows: {compare(first, second, generated(10**6, 3)).difference:+.4f} in RMSE")
     samples = [generated(1000, seed) for seed in range(10, 10 + SAMPLES)]
+    pairs = itertools.permutations([first.network, second.network])
+    equals = [dataclasses.replace(first, network=Alternating(*pair)) for pair in pairs]
     print(
-        f"compare calls one better in {sum(bool(compare(first, second, rows).better) for rows in samples)} of {SAMPLES}"
+        f"of two equal models, one is called better in {sum(bool(compare(*equals, rows).better) for rows in samples)}"
     )
+    truth = compare(first, second, generated(10**6, 3)).difference
+    held = sum(low < truth < high for low, high in (compare(first, second, rows).interval for rows in samples))
+    print(f"two seeds differ by {truth:+.4f} in RMSE on a million rows, which {held} of {SAMPLES} intervals hold")
     storage = f"sqlite:///{folder}/generated.db"
     worse = optimize("worse", generated(4000, 0), target="y", drop="d", timeout=30, storage=storage).export(
         f"{folder}/worse"

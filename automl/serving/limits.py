@@ -29,7 +29,7 @@ ROWS = Limit(10_000, "rows", 422)  # these two are part of the schema
 IMAGES = Limit(256, "images", 422)
 PIXELS = Limit(64_000_000, "pixels")
 CHARACTERS = Limit(1_000_000, "characters of text")  # that becomes n-grams or an encoder's features
-EXPLAINED = Limit(20_000, "cells to explain")
+EXPLAINED = Limit(200_000, "cells to explain")
 LINES = Limit(100_000, "lines")  # of a CSV body, in which a row can have several
 CELLS = Limit(5_000_000, "lines times columns")
 

@@ -7,7 +7,7 @@ import numpy as np
 from automl.data.bags.rows import concatenated
 from automl.data.dataset import Dataset
 from automl.data.refit import prepare_newer
-from automl.final.models import ModelRemoved, predictor_of, stored_predictor
+from automl.final.models import ModelRemoved, chosen_blend, predictor_of, stored_predictor
 from automl.final.retrain import retrained
 from automl.predictor.guidance.fit import profile_of, refitted
 from automl.predictor.predictor import Predictor
@@ -17,22 +17,26 @@ from automl.spec.result import Blend
 from automl.store.study import StoredStudy
 from automl.study.asking.options import Options
 from automl.study.asking.request import Request, for_stored
-from automl.study.guiding import guidance_for
+from automl.study.guiding import final_guidance, trial_guidance
 from automl.study.loading import load_data, read_data
 
 
-def delivered(request: Request, study: StoredStudy, blend: Blend, is_trial: bool) -> Predictor:
-    """The final model, or one trial. A model that the store has not kept is trained again, which needs the data."""
-    if not is_trial:
-        predictor = stored_predictor(study)
-    else:
-        try:
-            predictor = predictor_of(study, blend)
-        except ModelRemoved:
-            return _trained_again(request, study, blend)
-    if predictor.guidance.profile or (request.settings.source and not is_trial):  # no download for guidance alone
+def final_predictor(request: Request, study: StoredStudy) -> Predictor:
+    predictor = stored_predictor(study)
+    if predictor.guidance.profile or request.settings.source:  # no download for guidance alone
         return predictor
-    return dataclasses.replace(predictor, guidance=guidance_for(request, study, blend, not is_trial))
+    return dataclasses.replace(predictor, guidance=final_guidance(request, study))
+
+
+def trial_predictor(request: Request, study: StoredStudy, blend: Blend) -> Predictor:
+    """A model that the store has not kept is trained again, which needs the data."""
+    try:
+        return dataclasses.replace(predictor_of(study, blend), guidance=trial_guidance(request, study, blend))
+    except ModelRemoved:
+        request.check_has_build()
+        encoding, data = study.definition.data.encoding, load_data(request).dataset
+        predictor = retrained(study, blend, encoding, data, request.code)
+        return dataclasses.replace(predictor, guidance=Guidance(profile=profile_of(data, encoding)))
 
 
 def refitted_predictor(request: Request, study: StoredStudy, blend: Blend, newer: bool) -> Predictor:
@@ -40,15 +44,9 @@ def refitted_predictor(request: Request, study: StoredStudy, blend: Blend, newer
     request.check_has_build()
     encoding, data = _newer_rows(request, study) if newer else _all_rows(request, study)
     original = for_stored(study, "", Options()) if newer else request
-    guidance = refitted(guidance_for(original, study, blend, True), study.definition.data.target, data, encoding)
+    before = final_guidance(original, study) if blend == chosen_blend(study) else trial_guidance(original, study, blend)
+    guidance = refitted(before, study.definition.data.target, data, encoding)
     return dataclasses.replace(retrained(study, blend, encoding, data, request.code), guidance=guidance)
-
-
-def _trained_again(request: Request, study: StoredStudy, blend: Blend) -> Predictor:
-    request.check_has_build()
-    encoding, data = study.definition.data.encoding, load_data(request).dataset
-    predictor = retrained(study, blend, encoding, data, request.code)
-    return dataclasses.replace(predictor, guidance=Guidance(profile=profile_of(data, encoding)))
 
 
 def _newer_rows(request: Request, study: StoredStudy) -> tuple[Encoding, Dataset]:

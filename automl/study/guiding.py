@@ -1,4 +1,4 @@
-"""What takes a study's stored validation predictions together with its data."""
+"""Guidance for a model that has none stored: one of an older study, or a single trial."""
 
 import contextlib
 import dataclasses
@@ -6,20 +6,18 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
-from automl.data.read.raw import index_of
+from automl.data.dataset import Prepared
 from automl.errors import InputError
 from automl.final.models import ModelRemoved, chosen_blend, stored_predictor
 from automl.final.standing import validation_predictions
 from automl.predictor.guidance.fit import guidance_of, refitted
 from automl.predictor.predictor import Predictor
-from automl.scoring.decisions import decide
 from automl.spec.guidance import Guidance, Thresholds
 from automl.spec.result import Blend
 from automl.store.study import StoredStudy
 from automl.study.asking.request import Request
-from automl.study.loading import load_data, load_from_files
+from automl.study.loading import load_data
 
 
 def guided_predictor(study: StoredStudy, request: Callable[[], Request]) -> Predictor:
@@ -27,46 +25,46 @@ def guided_predictor(study: StoredStudy, request: Callable[[], Request]) -> Pred
     predictor = stored_predictor(study)
     if predictor.guidance.profile:
         return predictor
-    recover = functools.cache(lambda: guidance_for(request(), study, chosen_blend(study), is_delivered=True))
+    recover = functools.cache(lambda: final_guidance(request(), study))
     return dataclasses.replace(predictor, recover=recover)
 
 
-def guidance_for(request: Request, study: StoredStudy, blend: Blend, is_delivered: bool) -> Guidance:
-    """From the data where that is at hand, and else as far as the stored result allows."""
-    result, definition = study.result(), study.definition.data
-    result = result if result and result.blend == blend else None
-    is_refitted = bool(result and result.refit)
-    if result and result.guidance.profile and (is_delivered or not is_refitted):
+def final_guidance(request: Request, study: StoredStudy) -> Guidance:
+    """Of the model that the study delivers, which after a split by time has an encoding of its own."""
+    result = study.result()
+    if result and result.guidance.profile:
         return result.guidance
+    blend, prepared = chosen_blend(study), _data_at_hand(request)
+    guidance = _fitted(study, blend, prepared)
+    if not (result and result.refit):
+        return guidance
+    if prepared is None or prepared.all_rows is None:
+        return guidance.replace(profile=None)
+    return refitted(guidance, prepared.dataset.target, prepared.all_rows.dataset, prepared.all_rows.encoding)
+
+
+def trial_guidance(request: Request, study: StoredStudy, trial: Blend) -> Guidance:
+    return _fitted(study, trial, _data_at_hand(request))
+
+
+def _data_at_hand(request: Request) -> Prepared | None:
     try:
-        prepared = load_data(request)
-        guidance = guidance_of(prepared.dataset, definition, validation_predictions(study, blend))
-    except (InputError, ModelRemoved) as error:
-        if request.brings_data and isinstance(error, InputError):
+        return load_data(request)
+    except InputError:
+        if request.brings_data:
             raise
-        return Guidance(thresholds=_stored_thresholds(study, result.by_threshold) if result else None)
-    if is_delivered and is_refitted and prepared.all_rows:
-        return refitted(guidance, definition.target, prepared.all_rows.dataset, prepared.all_rows.encoding)
-    return guidance.replace(profile=None) if is_delivered and is_refitted else guidance
+        return None
 
 
-def out_of_fold(request: Request, study: StoredStudy) -> pd.DataFrame:
-    prepared, target = load_from_files(request, study), study.definition.data.target
-    assert prepared.originals
-    while True:
+def _fitted(study: StoredStudy, blend: Blend, prepared: Prepared | None) -> Guidance:
+    """Without the data, as far as the stored result allows."""
+    if prepared:
         with contextlib.suppress(ModelRemoved):
-            predictions = validation_predictions(study, blend := chosen_blend(study))
-            break
-    rows = prepared.dataset.validated
-    columns = {"fold": prepared.dataset.folds[rows].astype(int), "prediction": predictions}
-    if target.classes:
-        columns["prediction"] = target.labels[decide(predictions, target, blend.threshold)]
-        columns |= {f"probability_{label}": predictions[:, i] for i, label in enumerate(target.classes)}
-    found, labels = (
-        pd.DataFrame(columns, prepared.originals().training_places[rows]).sort_index(),
-        index_of(request.data),
+            return guidance_of(prepared.dataset, study.definition.data, validation_predictions(study, blend))
+    result = study.result()
+    return Guidance(
+        thresholds=_stored_thresholds(study, result.by_threshold) if result and result.blend == blend else None
     )
-    return found if labels is None else found.set_axis(labels[found.index])
 
 
 def _stored_thresholds(study: StoredStudy, curves: dict[str, list[float]]) -> Thresholds | None:

@@ -102,14 +102,13 @@ class _Follower:
 
 
 def _write(address: Address, name: str, folder: Path) -> None:
-    from automl.final.models import chosen_blend
     from automl.predictor.exporting import write_model
-    from automl.study.delivery import delivered
+    from automl.study.delivery import final_predictor
 
     os.nice(5)  # requests come first
     try:
         study = get_study(Database.open(address), name)
-        write_model(delivered(for_stored(study, "", Options()), study, chosen_blend(study), is_trial=False), folder)
+        write_model(final_predictor(for_stored(study, "", Options()), study), folder)
     except AutoMLError as error:
         sys.exit(str(error))
 
