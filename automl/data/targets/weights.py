@@ -23,5 +23,5 @@ def weighed(answers: Answers, table: Table, name: str, footers: np.ndarray) -> A
         )
     present = answers.present & (footers | (weights > 0))
     if not (present & ~footers).any():
-        raise InputError(f"{table.name}, column {name!r}: every weight is 0. Give the rows that count a higher one.")
+        raise InputError(f"{table.name}, column {name!r}: every weight is zero. Give the rows that count a higher one.")
     return answers._replace(present=present, weights=weights)

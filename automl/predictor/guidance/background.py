@@ -76,9 +76,8 @@ class Background:
             return dense
         bags = bags[np.repeat(np.arange(len(inputs)), len(others))]
         is_kept = is_own[bags.rows % len(others), self._of_term[bags.terms]]
-        return inputs_of(
-            dense, Bags(starts_of(is_kept)[bags.starts], bags.terms[is_kept], bags.weights[is_kept], bags.size)
-        )
+        kept = Bags(starts_of(is_kept)[bags.starts], bags.terms[is_kept], bags.weights[is_kept], bags.size)
+        return inputs_of(dense, kept)
 
     def _shuffled(self, profile: Profile, random: np.random.RandomState) -> np.ndarray:
         count = len(next(iter(profile.columns.values())).values)

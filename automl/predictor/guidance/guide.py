@@ -107,9 +107,8 @@ class Guide:
             return []
         least = min(_MENTIONED_IMPORTANCE, 0.5 / len(self._encoding.columns))
         moved = [shift for shift in counter.shifts(self._importances) if shift.has_moved]
-        return [each for each in moved if each.distance >= _MENTIONED_DISTANCE and (each.importance or 0) >= least][
-            :_MENTIONED
-        ]
+        mattering = [shift for shift in moved if (shift.importance or 0) >= least]
+        return [shift for shift in mattering if shift.distance >= _MENTIONED_DISTANCE][:_MENTIONED]
 
     def _importances(self, inputs: Inputs) -> np.ndarray:
         return reasons.importances(self._background, self._predict, inputs, len(self._encoding.columns))

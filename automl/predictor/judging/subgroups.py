@@ -35,10 +35,8 @@ def _groups(table: Table, name: str) -> dict[str, np.ndarray]:
 
 def _of_numbers(values: np.ndarray, kind: str) -> dict[str, np.ndarray]:
     is_blank, entry = np.isnan(values), KINDS[kind]
-    show, ends = (
-        entry.show_exactly if entry.is_number else entry.show or entry.show_exactly,
-        np.unique(values[~is_blank]),
-    )
+    show = entry.show if entry.show and not entry.is_number else entry.show_exactly
+    ends = np.unique(values[~is_blank])
     if len(ends) > _MOST_NUMBERS:
         ends = np.unique(np.quantile(values[~is_blank], [0.25, 0.5, 0.75, 1], method="lower"))
     groups, bands = {}, pd.Series(np.searchsorted(ends, values))[~is_blank]
