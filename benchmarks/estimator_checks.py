@@ -4,6 +4,7 @@ import argparse
 import collections
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.estimator_checks import check_estimator
 
 import automl
@@ -13,13 +14,14 @@ from automl.data.split.choose import MIN_ROWS
 class Repeating:
     """Some checks fit on fewer rows than a search takes. With each row repeated, what they are about is checked too."""
 
-    def fit(self, X, y):
+    def fit(self, X, y, sample_weight=None):
         try:
-            return super().fit(X, y)
+            return super().fit(X, y, sample_weight)
         except automl.InputError as error:
-            if "n_samples" not in str(error) or len(np.asarray(X)) == 1:
+            if "n_samples" not in str(error) or "n_samples=1," in str(error):
                 raise
-            return super().fit(np.repeat(np.asarray(X), MIN_ROWS, axis=0), np.repeat(np.asarray(y), MIN_ROWS, axis=0))
+            given = [each for each in (X.toarray() if issparse(X) else X, y, sample_weight) if each is not None]
+            return super().fit(*(np.repeat(np.asarray(each), MIN_ROWS, axis=0) for each in given))
 
 
 class Classifier(Repeating, automl.AutoMLClassifier):
