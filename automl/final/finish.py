@@ -49,11 +49,11 @@ def _result(study: StoredStudy, data: Dataset, test: TestSet, complete: int, can
         residuals=curves.residuals(*tested, test.weights),
         lift=curves.lift(*tested, test.weights),
         reliability=curves.reliability(*tested, test.weights),
-        guidance=or_none(lambda: guidance_of(data, definition.data, validated)),
+        guidance=or_empty(lambda: guidance_of(data, definition.data, validated)),
     )
 
 
-def or_none(fit: Callable[[], Guidance]) -> Guidance:
+def or_empty(fit: Callable[[], Guidance]) -> Guidance:
     """A final model must not be lost for its guidance. What is not stored is fitted when asked for, and fails then."""
     try:
         return fit()

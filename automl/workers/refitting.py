@@ -8,7 +8,7 @@ from typing import Any
 
 from automl.data.dataset import AllRows
 from automl.errors import AutoMLError
-from automl.final.finish import next_result, or_none
+from automl.final.finish import next_result, or_empty
 from automl.final.retrain import RefitBudget, refitted_member, stored_refits
 from automl.machine import Slot, usable_cores
 from automl.predictor.guidance.fit import refitted
@@ -106,7 +106,7 @@ def finish_and_refit(order: Order, all_rows: AllRows, runner: InChildren | InThi
         models = {**ready, **runner.run_all(work)}
         if not models.keys() >= set(numbers):
             return
-        guidance = or_none(functools.partial(refitted, result.guidance, job.data.target, rows, refit.encoding))
+        guidance = or_empty(functools.partial(refitted, result.guidance, job.data.target, rows, refit.encoding))
         result = result.replace(refit=refit, guidance=guidance)
         with job.opened() as study:
             if study.save_result(result, {number: models[number] for number in numbers}):
