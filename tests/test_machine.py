@@ -48,7 +48,7 @@ def test_a_gpu_that_cannot_be_used_leaves_a_worker_for_each_core(tmp_path):
 
 
 def test_bfloat16_is_off_without_onednn():
-    script = "from automl.training.compiled import has_fast_bfloat16; print(has_fast_bfloat16())"
+    script = "from automl.training.precision import has_fast_bfloat16; print(has_fast_bfloat16())"
     environment = os.environ | {"TF_ENABLE_ONEDNN_OPTS": "0"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"False"
 

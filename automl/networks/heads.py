@@ -14,7 +14,7 @@ from automl.spec.recipe import Recipe
 class Head(NamedTuple):
     answers: Callable[[np.ndarray, Target], Any]  # as the loss takes them
     loss: Callable[[Any, Any, Any, Target, Recipe], Any]  # of answers, outputs, and the rows' weights or None
-    shown: Callable[[Any, Any, Any, Target, Recipe], Any]  # in its place, beside the validation loss
+    shown: Callable[[Any, Any, Any, Target, Recipe], Any] | None  # if another stands beside the validation loss
     link: Callable[[Any, Target], Any]  # as in `scoring.tasks`
     predicts: str  # the name of what `link` gives
 
@@ -58,7 +58,7 @@ HEADS: dict[TaskName, Head] = {
     "classification": Head(
         answers=lambda answers, target: tf.constant(answers, tf.int32),
         loss=_cross_entropy,
-        shown=_cross_entropy,
+        shown=None,
         link=lambda outputs, target: tf.nn.softmax(outputs),
         predicts="probabilities",
     ),

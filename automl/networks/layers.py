@@ -120,7 +120,7 @@ class MemberDense(keras.layers.Layer):
         return self.kernel * self.scale if self.scaled else self.kernel
 
     def call(self, features: Any) -> Any:
-        outputs = tf.matmul(self.weighing(), features) + self.bias
+        outputs = _products(self.weighing(), features) + self.bias
         return tf.transpose(outputs, [2, 0, 1]) if self.last else outputs
 
     def compute_output_shape(self, shape: Dimensions) -> Dimensions:
@@ -129,6 +129,13 @@ class MemberDense(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"units": self.units, "scaled": self.scaled, "last": self.last}
+
+
+def _products(kernels: Any, features: Any) -> Any:
+    """For a single member, a plain matrix product has far less overhead than a batch of one."""
+    if kernels.shape[0] == 1:
+        return tf.expand_dims(tf.matmul(tf.squeeze(kernels, 0), tf.squeeze(features, 0)), 0)
+    return tf.matmul(kernels, features)
 
 
 def _uniform(fan_in: int) -> Any:

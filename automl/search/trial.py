@@ -23,8 +23,8 @@ from automl.store import artifacts
 from automl.store.records import Effort, Record
 from automl.store.work.leases import Lease, Model
 from automl.training.checkpoint import Checkpoint, restore
-from automl.training.compiled import has_fast_bfloat16
 from automl.training.loop import Diverged, EarlyStopping, Progress, Training
+from automl.training.precision import has_fast_bfloat16
 
 _OVERRUN = 0.03  # of the command's time, which a trial may take past the deadline in order to finish
 

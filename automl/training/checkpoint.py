@@ -69,12 +69,12 @@ def restore(training: Training, content: bytes) -> None:
 
 
 def _variables(training: Training, names: dict[str, list[str]]) -> dict[str, Any]:
-    compiled = training.compiled
+    optimiser = training.compiled.optimiser
     parts = {
         "model": training.model.variables,  # weights, batch statistics, and each dropout's random state
-        "first": compiled.first_moments,
-        "second": compiled.second_moments,
-        "spare": compiled.spares,
+        "first": optimiser.first_moments,
+        "second": optimiser.second_moments,
+        "spare": optimiser.spares,
     }
     return {name: variable for part in parts for name, variable in zip(names[part], parts[part], strict=True)}
 
@@ -93,7 +93,7 @@ def _names(training: Training) -> dict[str, list[str]]:
         "model": model.variables,
         "first": model.trainable_variables,
         "second": model.trainable_variables,
-        "spare": model.trainable_variables if training.compiled.spares else [],
+        "spare": model.trainable_variables if training.compiled.optimiser.spares else [],
         "best": model.weights,
     }
     return {part: [f"{part}:{own[id(variable)]}" for variable in variables] for part, variables in parts.items()}

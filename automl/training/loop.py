@@ -14,7 +14,8 @@ from automl.scoring.metrics import as_loss
 from automl.scoring.scores import all_scores, best_threshold, score
 from automl.scoring.tasks import TASKS, predictions_of
 from automl.spec.recipe import Recipe
-from automl.training.compiled import WARM_UP, Compiled, learning_rates
+from automl.training.compiled import Compiled
+from automl.training.optimiser import WARM_UP, learning_rates
 
 _CALL_SECONDS = 1.5  # a longer epoch is cut into several calls, so that a signal is heard in time
 _EXPLODED = 1e8  # as a mean loss, where guessing has about 1
@@ -55,7 +56,7 @@ class Training:
         self.model, self.data, self.recipe, self.metric, self.seed = model, data, recipe, metric, seed
         self.compiled = Compiled(model, data, recipe, seed, half)
         self.progress = Progress()
-        self.steps_per_epoch = math.ceil(data.rows_per_epoch / recipe.batch_size)
+        self.steps_per_epoch = self.compiled.steps_per_epoch
         self._steps_per_call = 0
 
     def run(self, callbacks: Sequence[keras.callbacks.Callback] = (), last_epoch: int | None = None) -> None:
@@ -73,10 +74,13 @@ class Training:
         hooks.on_train_end()
 
     def batches(self, epoch: int) -> np.ndarray:
-        """The epoch's rows in order: (rows,), or (rows, members) for a stacked model."""
-        random = np.random.default_rng([self.seed, epoch])
-        orders = [np.resize(random.permutation(rows), self._epoch_rows) for rows in self.data.training_rows]
-        return np.stack(orders, axis=1) if is_stacked(self.model) else orders[0]
+        """The epoch's rows: (steps, rows), or (steps, rows, members) for a stacked model.
+
+        The last batch is filled up from the first.
+        """
+        random, shape = np.random.default_rng([self.seed, epoch]), (self.steps_per_epoch, self.compiled.batch_size)
+        orders = [np.resize(random.permutation(rows), shape) for rows in self.data.training_rows]
+        return np.stack(orders, axis=2) if is_stacked(self.model) else orders[0]
 
     def validation_outputs(self) -> np.ndarray:
         """Each validation row's outputs from the member that did not train on it, fold after fold."""
@@ -103,25 +107,18 @@ class Training:
             return all_scores(self.metric, answers, predictions, target, threshold, weights), threshold
         return {name: score(name, answers, predictions, target, threshold, weights) for name in names}, threshold
 
-    @property
-    def _epoch_rows(self) -> int:
-        """A last batch is filled up with the first rows, where a normalisation may see only one value of each row."""
-        fills = (self.recipe.dense_norm or self.recipe.padding == "valid") and self.steps_per_epoch > 1
-        return self.steps_per_epoch * self.recipe.batch_size if fills else self.data.rows_per_epoch
-
     def _train_epoch(self, epoch: int, callbacks: Sequence[keras.callbacks.Callback]) -> None:
-        progress, size, rows = self.progress, self.recipe.batch_size, self.batches(epoch)
+        progress, size, batches = self.progress, self.compiled.batch_size, self.batches(epoch)
         start, end = epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch
         while progress.step < end:
             count = min(self._steps_per_call or 8, max(1, self.compiled.most_rows // size))
             steps = np.arange(progress.step, min(end, progress.step + count))
             rates = learning_rates(self.recipe, steps, self.recipe.epochs * self.steps_per_epoch)
             began = time.monotonic()
-            chosen = rows[(steps[0] - start) * size : (steps[-1] + 1 - start) * size]
-            progress.loss_sum += self.compiled.train(chosen, rates, progress.step)
+            progress.loss_sum += size * self.compiled.train(batches[steps - start], rates, progress.step)
             self._steps_per_call = max(1, int(_CALL_SECONDS * len(steps) / (time.monotonic() - began)))
             progress.step += len(steps)
-            if not progress.loss_sum < _EXPLODED * len(rows):  # true for NaN too
+            if not progress.loss_sum < _EXPLODED * len(batches) * size:  # true for NaN too
                 raise Diverged
             if progress.step < end:
                 self._count_time()
@@ -130,7 +127,7 @@ class Training:
 
     def _close_epoch(self) -> dict[str, float]:
         progress, task = self.progress, TASKS[self.data.target.task]
-        logs = {"loss": progress.loss_sum / self._epoch_rows}
+        logs = {"loss": progress.loss_sum / (self.steps_per_epoch * self.compiled.batch_size)}
         progress.loss_sum = 0.0
         if len(self.data.validation_answers):
             outputs = self.validation_outputs()

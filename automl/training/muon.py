@@ -4,6 +4,7 @@ from typing import Any
 
 from automl.networks.layers import MemberDense
 from automl.networks.runtime import keras, tf
+from automl.training.precision import has_fast_bfloat16
 
 _MOMENTUM = 0.95
 _POLYNOMIAL = (3.4445, -4.7750, 2.0315)  # which draws singular values toward 1
@@ -20,21 +21,32 @@ def kernels_of(model: keras.Model) -> list[keras.Variable]:
     ]
 
 
-def move(kernel: Any, momentum: Any, gradient: Any, rate: Any, half: bool) -> None:
+def move(kernel: Any, momentum: Any, gradient: Any, rate: Any) -> None:
     ahead = gradient + _MOMENTUM * momentum.assign(_MOMENTUM * momentum + gradient)
     matrices = tf.reshape(ahead, [-1, kernel.shape[-1]]) if kernel.shape.rank == 4 else ahead  # filters as columns
     size = _LIKE_ADAM * max(matrices.shape[-2:]) ** 0.5
-    kernel.assign_sub(rate * size * tf.reshape(_evened(matrices, half), kernel.shape), read_value=False)
+    evened, scale = _evened(matrices)
+    tf.raw_ops.ResourceApplyGradientDescent(
+        var=kernel.handle, alpha=rate * (size * scale), delta=tf.reshape(evened, kernel.shape)
+    )
 
 
-def _evened(matrices: Any, half: bool) -> Any:
-    """Newton-Schulz rounds, on the smaller of the two Gram matrices."""
+def _evened(matrices: Any) -> tuple[Any, float]:
+    """Newton-Schulz rounds on the smaller of the two Gram matrices: x becomes (a + b * gram + c * gram ** 2) @ x.
+
+    The result is the matrices times the number. Keeping that number apart spares each round a pass over memory.
+    """
     is_wide = matrices.shape[-2] <= matrices.shape[-1]
     x = matrices * tf.math.rsqrt(tf.reduce_sum(tf.square(matrices), [-2, -1], keepdims=True) + 1e-30)
-    x = tf.cast(x, tf.bfloat16) if half else x
-    (a, b, c), identity = _POLYNOMIAL, tf.eye(min(x.shape[-2:]), dtype=x.dtype)
+    x = tf.cast(x, tf.bfloat16) if has_fast_bfloat16() else x
+    (a, b, c), scale = _POLYNOMIAL, 1.0
     for _ in range(_ROUNDS):
         gram = tf.matmul(x, x, transpose_a=not is_wide, transpose_b=is_wide)
-        factor = a * identity + tf.matmul(gram, b * identity + c * gram)
+        factor = _plus_identity(tf.matmul(gram, _plus_identity(gram, b / c / scale**2)), a / c / scale**4)
         x = tf.matmul(factor, x) if is_wide else tf.matmul(x, factor)
-    return tf.cast(x, tf.float32)
+        scale = c * scale**5
+    return tf.cast(x, tf.float32), scale
+
+
+def _plus_identity(squares: Any, times: float) -> Any:
+    return tf.linalg.set_diag(squares, tf.linalg.diag_part(squares) + times)

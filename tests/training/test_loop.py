@@ -10,8 +10,9 @@ from automl.networks.build import build
 from automl.networks.runtime import keras, tf
 from automl.spec.recipe import Recipe
 from automl.training.checkpoint import Checkpoint, Interrupted, restore
-from automl.training.compiled import learning_rates, resident
+from automl.training.compiled import resident
 from automl.training.loop import Diverged, EarlyStopping, Training
+from automl.training.optimiser import learning_rates
 from tests.support import customers, noise_images, prepared
 
 DENSE = Recipe(width=(12, 8), activation=("relu", "tanh"), batch_size=16, epochs=3, learning_rate=0.01)
@@ -24,18 +25,17 @@ def training_of(recipe, data, half=False):
     return Training(build(recipe, data, 0), data, recipe, "log_loss", 0, half)
 
 
-def test_a_normalised_dense_layer_never_gets_a_batch_of_one_row():
+def test_the_last_batch_is_filled_up_so_that_no_normalisation_sees_a_single_row():
     """70 rows in batches of 23 would leave one."""
     data = noise_images()
     training = training_of(dataclasses.replace(DENSE, filters=(4,), dense_norm=True, batch_size=23, epochs=1), data)
     training.run()
-    assert len(training.batches(0)) == 4 * 23
-    assert set(training.batches(0)) == set(data.training_rows[0])
+    assert training.batches(0).shape == (4, 23)
+    assert set(training.batches(0).flat) == set(data.training_rows[0])
     assert training.progress.curves["loss"] == [pytest.approx(np.log(3), rel=0.4)]
 
 
 def test_the_loop_matches_model_fit():
-    """70 rows in batches of 16 end on a partial batch."""
     data = noise_images()
     recipe = dataclasses.replace(
         DENSE, filters=(4,), batch_norm=True, schedule="cosine", weight_decay=0.1, label_smoothing=0.1, beta_2=0.99
@@ -53,7 +53,7 @@ def test_the_loop_matches_model_fit():
         optimizer, keras.losses.CategoricalCrossentropy(from_logits=True, label_smoothing=0.1), jit_compile=False
     )
     for epoch in range(3):
-        rows = ours.batches(epoch)
+        rows = ours.batches(epoch).ravel()
         history = stock.fit(data.inputs[rows], np.eye(3)[data.answers[rows]], 16, shuffle=False, verbose=0)
         assert ours.progress.curves["loss"][epoch] == pytest.approx(history.history["loss"][0], rel=1e-4)
     for found, expected in zip(ours.model.get_weights(), stock.get_weights(), strict=True):

@@ -65,7 +65,7 @@ def test_muon_moves_a_kernel_about_as_far_in_a_faint_direction_as_in_a_strong_on
     left, _, right = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
     gradient = tf.constant(left * np.geomspace(1, 0.05, 8) @ right, tf.float32)
     kernel, momentum = tf.Variable(tf.zeros(shape)), tf.Variable(tf.zeros(shape))
-    muon.move(kernel, momentum, gradient, 1.0, half=False)
+    muon.move(kernel, momentum, gradient, 1.0)
     moves = np.diagonal(left.swapaxes(1, 2) @ -kernel.numpy() @ right.swapaxes(1, 2), axis1=1, axis2=2)
     assert 0 < moves.max() / 2 < moves.min()
 

@@ -64,4 +64,5 @@ class Pace:
         per_step = size.layers * 30e-6 + size.parameters * 1.2e-9
         if recipe.optimizer == "muon" and not recipe.filters:  # beside convolutions it costs next to nothing
             per_step += size.products * max(recipe.width) * _MUON_SECONDS
-        return 1.07 * (rows * per_row + math.ceil(rows / recipe.batch_size) * per_step) + 2e-3
+        batch = min(recipe.batch_size, rows)
+        return 1.07 * math.ceil(rows / batch) * (batch * per_row + per_step) + 2e-3
