@@ -1,48 +1,30 @@
-"""Where a whole command's processor time goes."""
+"""Where a whole command's processor time goes, and what a short one delivers."""
 
+import json
 import os
-import re
-import shutil
 import subprocess
-import sys
+from collections import Counter
 from pathlib import Path
 
 import suite
 from command import AUTOML, automl, optimize, run_cases, trials_of
 
-RATE = 20  # samples a second
 TABLES = ("telco", "housing", "adult", "letter")
-# A worker's stack belongs to the first entry whose marks are all in it. The first call of a graph, which optimises it
-# and runs its first steps, does not pass through `tracing_compilation`, and so counts as tracing.
-ACTIVITIES = {
-    "training steps": ("train (automl/training/compiled", "/tracing_compilation.py", "quick_execute ("),
-    "validation": ("evaluate (automl/training/compiled", "/tracing_compilation.py", "quick_execute ("),
-    "tracing": ("(automl/training/compiled",),
-    "storage and checkpoints": ("(automl/store/",),
-    "sampling": ("(automl/search/planning/",),
-    "building and saving networks": ("(automl/networks/",),
-    "other work in trials": ("(automl/workers/worker",),
-}
 
 
 def profile(folder, study, *words):
-    """py-spy samples the workers. What they do not account for is start-up, the command itself and the final model."""
+    """Workers time themselves, through `clocked/sitecustomize.py`. The rest is start-up and the final model."""
+    log = Path(folder, f"{study}.jsonl")
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).absolute().with_name("clocked")), "CLOCKED": str(log)}
     words = ["optimize", "--study", study, *map(str, words)]
-    command = subprocess.Popen([*AUTOML, *words], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    spy = [shutil.which("py-spy", path=Path(sys.executable).parent), "record", "--pid", str(command.pid)]
-    spy += ["--subprocesses", "--idle", "--nonblocking", "--rate", str(RATE), "--full-filenames"]
-    subprocess.run([*spy, "--format", "raw", "--output", "stacks.txt"], cwd=folder, stdout=subprocess.DEVNULL)
+    command = subprocess.Popen([*AUTOML, *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(command.pid, 0)
     assert status == 0, "the command failed"
-    seconds, shares = usage.ru_utime + usage.ru_stime, dict.fromkeys(ACTIVITIES, 0.0)
-    for line in Path(folder, "stacks.txt").read_text().splitlines():
-        stack, _, samples = re.sub(r"\([^;()]*/automl/", "(automl/", line).rpartition(" ")
-        if "work (automl/workers/worker" in stack:
-            activity = next(name for name, marks in ACTIVITIES.items() if all(mark in stack for mark in marks))
-            shares[activity] += int(samples) / RATE / seconds
-    shares["start-up and the final model"] = 1 - sum(shares.values())
-    print(f"{study}: {len(trials_of(folder, study))} trials in {seconds:.0f} s of processor time")
-    print(*(f"  {name}: {share:.1%}" for name, share in shares.items()), sep="\n", flush=True)
+    whole = usage.ru_utime + usage.ru_stime
+    seconds = sum((Counter(json.loads(line)) for line in log.read_text().splitlines()), Counter())
+    print(f"{study}: {len(trials_of(folder, study))} trials in {whole:.0f} s of processor time")
+    for activity, spent in [*seconds.most_common(), ("start-up and the final model", whole - seconds.total())]:
+        print(f"  {activity}: {spent / whole:.1%}", flush=True)
 
 
 def mnist(data, folder):

@@ -1,45 +1,45 @@
 """Blend the trials so far. Workers do so after each, so that a model is kept for what it adds to the others."""
 
-import contextlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from automl.data.dataset import Dataset
 from automl.final.blend import Fits, Judge, choose_blend, mixes, weighted
-from automl.final.models import ModelRemoved, kept_artifact
+from automl.final.models import ModelRemoved
 from automl.scoring.scores import ranking
 from automl.scoring.tasks import predictions_of
 from automl.spec.result import Blend
-from automl.store import artifacts
+from automl.store.artifacts import Kept, Validation
 from automl.store.records import seconds_trained
 from automl.store.study import StoredStudy
 
 
 def update_standing(study: StoredStudy, data: Dataset) -> None:
-    while kept := study.kept_models():
-        with contextlib.suppress(ModelRemoved):
-            blend = _blend_of(study, data, kept, lambda trials: True)
-            study.offer(blend, seconds_trained(study.trials()), [model.number for model in kept])
-            return
+    if kept := study.validations():
+        blend = _blend_of(study, data, kept, lambda trials: True)
+        study.offer(blend, seconds_trained(study.trials()), [model.number for model in kept])
 
 
 def best_blend(study: StoredStudy, data: Dataset, can_refit: Fits) -> Blend:
-    """Never worse on validation than one before it, if that one's members can be trained again. Raises ModelRemoved."""
+    """Never worse on validation than one before it, if that one's members can be trained again."""
     update_standing(study, data)
     standing, result = study.standing(), study.result()
     blends = [holder.blend for holder in (standing, result) if holder and can_refit(holder.blend.trials)]
     if not standing or not can_refit(standing.blend.trials):
-        kept = study.kept_models()
-        blends.append(
-            _blend_of(study, data, [each for each in kept if can_refit([each.number])] or kept[:1], can_refit)
-        )
+        kept = study.validations()
+        usable = [model for model in kept if can_refit([model.number])] or list(kept)[:1]
+        blends.append(_blend_of(study, data, {model: kept[model] for model in usable}, can_refit))
     rank = ranking(study.definition.metric, data.target)
     return min(blends, key=lambda blend: rank(blend.validation))
 
 
-def validations_of(study: StoredStudy, trials: Iterable[int]) -> dict[int, artifacts.Validation]:
-    return {number: artifacts.Validation.from_bytes(kept_artifact(study, "validation", number)) for number in trials}
+def validations_of(study: StoredStudy, trials: Collection[int]) -> dict[int, Validation]:
+    """Raises ModelRemoved."""
+    found = {model.number: validation for model, validation in study.validations(trials).items()}
+    if len(found) < len(trials):
+        raise ModelRemoved
+    return found
 
 
 def validation_predictions(study: StoredStudy, blend: Blend) -> np.ndarray:
@@ -49,17 +49,16 @@ def validation_predictions(study: StoredStudy, blend: Blend) -> np.ndarray:
     return predictions_of(combined, study.definition.data.target)
 
 
-def _blend_of(study: StoredStudy, data: Dataset, kept: list[artifacts.Kept], can_refit: Fits) -> Blend:
+def _blend_of(study: StoredStudy, data: Dataset, kept: Mapping[Kept, Validation], can_refit: Fits) -> Blend:
     definition, sizes = study.definition, {model.number: model.parameters for model in kept}
     judge = Judge(data.validation_answers, data.target, definition.metric, data.validation_weights)
 
     def fits(trials: Collection[int]) -> bool:
         return sum(sizes[trial] for trial in trials) <= definition.max_parameters and can_refit(trials)
 
+    outputs = {model.number: validation.outputs for model, validation in kept.items()}
     if definition.settings.is_plain:
-        best = kept[0].number
-        return weighted({best: 1.0}, {best: validations_of(study, [best])[best].outputs}, judge)
-    outputs = {number: validation.outputs for number, validation in validations_of(study, sizes).items()}
+        return weighted({next(iter(outputs)): 1.0}, outputs, judge)
     blend, standing = choose_blend(outputs, judge, fits, sizes), study.standing()
     if standing is None or not set(standing.blend.trials) <= set(outputs):
         return blend

@@ -46,7 +46,7 @@ class Pruning(keras.callbacks.Callback):
 def stored_pruning(lease: Lease, epochs: int, own: optuna.pruners.BasePruner | None = None) -> Pruning:
     """Pruning against the study's stored trials, which stores each report."""
     definition = lease.study.definition
-    trial = mirror.pruning_trial(definition, lease.trial, lease.study.trials, own)
+    trial = mirror.pruning_trial(definition, lease.trial, lease.study.recent_trials, own)
 
     def record(step: int, value: float) -> None:
         marks = trial.storage.get_trial(trial._trial_id).system_attrs  # the rungs of successive halving

@@ -131,6 +131,21 @@ def kept_models(connection: sql.Connection, study: str) -> list[Kept]:
     return sorted((Kept(*row) for row in connection.execute(query)), key=_best_first)
 
 
+def validations(connection: sql.Connection, study: str, numbers: Collection[int] | None) -> dict[Kept, Validation]:
+    kept = [model for model in kept_models(connection, study) if numbers is None or model.number in numbers]
+    pieces: dict[int, list[bytes]] = {model.number: [] for model in kept}
+    query = sql.select(_artifacts.c.number, _parts.c.content).where(
+        _artifacts.c.study == study,
+        _artifacts.c.kind == "validation",
+        _artifacts.c.number.in_(pieces),
+        _parts.c.study == study,
+        _parts.c.artifact == _artifacts.c.artifact,
+    )
+    for number, content in connection.execute(query.order_by(_parts.c.part)):
+        pieces[number].append(content)
+    return {model: Validation.from_bytes(b"".join(pieces[model.number])) for model in kept}
+
+
 def candidates(models: Iterable[Kept]) -> list[Kept]:
     chosen: list[Kept] = []
     size = 0

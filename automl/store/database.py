@@ -94,7 +94,7 @@ class Database:
         return self._retry(query, None)
 
     def write(self, name: str, change: Callable[[sql.Connection], T]) -> T:
-        """Run `change`, all or nothing, holding the lock of the study `name`.
+        """Run `change`, all or nothing, holding the lock `name`, such as a study's.
 
         A connection can break after the commit and before its answer, so `change` must be safe to repeat.
         """
@@ -104,6 +104,11 @@ class Database:
             self._retry(_upgrade, _NO_STUDY)
             self._is_outdated = False
         return self._retry(change, name)
+
+    def lock(self, connection: sql.Connection, name: str) -> None:
+        """To the end of a writing transaction. SQLite has only one lock, which that holds already."""
+        if not self.address.path:
+            connection.execute(sql.select(sql.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
     def now(self, connection: sql.Connection) -> float:
         """The one clock that all workers share."""
@@ -137,7 +142,7 @@ class Database:
                 connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {settings}")
             else:
                 connection.exec_driver_sql(settings)
-                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(zlib.crc32(lock.encode()))))
+                self.lock(connection, lock)
             yield connection
 
     def _retry(self, work: Callable[[sql.Connection], T], lock: str | None) -> T:

@@ -102,6 +102,23 @@ def read_trials(connection: sql.Connection, study_id: int, condition: Any = True
     return [FrozenTrial(**fields) for fields in found.values()]
 
 
+def any_has_attrs(connection: sql.Connection, study_id: int, condition: Any, attrs: Mapping[str, Any]) -> bool:
+    """Whether one of the trials that meet the condition has all these system attributes."""
+    pairs = [(key, json.dumps(value)) for key, value in attrs.items()]
+    return _any_has(connection, study_id, condition, system_attrs.c["key", "value_json"], pairs)
+
+
+def any_has_params(
+    connection: sql.Connection,
+    study_id: int,
+    condition: Any,
+    chosen: Mapping[str, Any],
+    distributions: Mapping[str, BaseDistribution],
+) -> bool:
+    pairs = [(name, float(distributions[name].to_internal_repr(value))) for name, value in chosen.items()]
+    return _any_has(connection, study_id, condition, params.c["param_name", "param_value"], pairs)
+
+
 def count_states(connection: sql.Connection, study_id: int) -> Counter[TrialState]:
     query = sql.select(trials.c.state, sql.func.count()).where(trials.c.study_id == study_id).group_by(trials.c.state)
     return Counter(dict(connection.execute(query).all()))
@@ -156,6 +173,12 @@ def set_attrs(connection: sql.Connection, table: sql.Table, owner_id: int, attrs
         connection.execute(table.delete().where(table.c[owner] == owner_id, table.c.key.in_(attrs)))
     rows = [{owner: owner_id, "key": key, "value_json": json.dumps(v)} for key, v in attrs.items() if v is not None]
     _insert_all(connection, table, rows)
+
+
+def _any_has(connection: sql.Connection, study_id: int, condition: Any, columns: Any, pairs: list[Any]) -> bool:
+    query = sql.select(trials.c.trial_id).join(columns[0].table).where(trials.c.study_id == study_id, condition)
+    query = query.where(sql.tuple_(*columns).in_(pairs)).group_by(trials.c.trial_id)
+    return connection.execute(query.having(sql.func.count() == len(pairs))).first() is not None
 
 
 def _insert(connection: sql.Connection, table: sql.Table, **row: Any) -> int:

@@ -1,6 +1,7 @@
 """One stored study: its definition, its trials, its models and its result."""
 
 import json
+import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
@@ -19,12 +20,15 @@ from automl.store.records import own_trials
 
 T = TypeVar("T")
 
+_WORK_PER_READ = 30  # seconds of other work for each second that `recent_trials` spends on reading
+
 
 class StoredStudy:
     def __init__(self, database: Database, name: str, key: str, study_id: int, definition: Definition) -> None:
         self.database, self.name, self.definition = database, name, definition
         self.key, self.study_id = key, study_id  # ours, and Optuna's
         self._trials: list[FrozenTrial] = []
+        self._recent_until = 0.0
 
     def impatient(self) -> "StoredStudy":
         """The same study, for work that should fail at once in an outage."""
@@ -33,18 +37,24 @@ class StoredStudy:
     def read(self, query: Callable[[sql.Connection], T]) -> T:
         return self.database.read(lambda connection: self._if_present(connection, query))
 
-    def write(self, change: Callable[[sql.Connection], T]) -> T:
-        return self.database.write(self.name, lambda connection: self._if_present(connection, change))
+    def write(self, change: Callable[[sql.Connection], T], lock: str | None = None) -> T:
+        """Under the study's lock, unless another is named."""
+        return self.database.write(lock or self.name, lambda connection: self._if_present(connection, change))
 
     def trials(self) -> list[FrozenTrial]:
         """All trials, by number. A finished trial never changes, so it is read only once."""
-        known, number = list(self._trials), optuna_tables.trials.c.number
+        known, number, began = list(self._trials), optuna_tables.trials.c.number, time.monotonic()
         unfinished = [trial.number for trial in known if not trial.state.is_finished()]
         changed = sql.or_(number >= len(known), number.in_(unfinished))
         for trial in self.read(lambda connection: optuna_tables.read_trials(connection, self.study_id, changed)):
             known[trial.number : trial.number + 1] = [trial]
-        self._trials = known
+        took = min(time.monotonic() - began, 2)  # more than that was an outage
+        self._trials, self._recent_until = known, time.monotonic() + _WORK_PER_READ * took
         return known
+
+    def recent_trials(self) -> list[FrozenTrial]:
+        """They may be a little out of date. Among hundreds of workers, reading all that changed is slow."""
+        return self._trials if time.monotonic() < self._recent_until else self.trials()
 
     def optuna_study(self) -> optuna.Study:
         return optuna.load_study(study_name=self.name, storage=self.database.storage)
@@ -133,6 +143,10 @@ class StoredStudy:
     def kept_models(self) -> list[artifacts.Kept]:
         """Best first."""
         return self.read(lambda connection: artifacts.kept_models(connection, self.key))
+
+    def validations(self, numbers: Collection[int] | None = None) -> dict[artifacts.Kept, artifacts.Validation]:
+        """Of the kept models, or of those among them that have these numbers. Best first."""
+        return self.read(lambda connection: artifacts.validations(connection, self.key, numbers))
 
     def artifact(self, kind: artifacts.Kind, number: int | None = None) -> bytes | None:
         return self.read(lambda connection: artifacts.read(connection, artifacts.of(self.key, kind, number)))

@@ -15,10 +15,9 @@ from automl.predictor.guidance.fit import refitted
 from automl.search.job import Job
 from automl.spec.result import Refit, Result
 from automl.store.study import StoredStudy
+from automl.store.work.leases import MAX_DEATHS
 from automl.workers.child import Child, Killed, on_study
 from automl.workers.order import Order
-
-_KILLS = 4  # of one piece of work, before it is given up
 
 Work = Callable[[StoredStudy], Any]
 
@@ -58,7 +57,7 @@ class InChildren:
                     except Killed:
                         kills[key] += 1
                         waiting.append(key)
-                if max(kills.values()) >= _KILLS:
+                if max(kills.values()) >= MAX_DEATHS:
                     raise AutoMLError("Training on all rows keeps being killed, most likely for lack of memory.")
         finally:
             for child, _ in running.values():

@@ -21,7 +21,7 @@ from automl.final.finish import finish
 from automl.networks.runtime import tf
 from automl.store.address import Address
 from automl.store.study import StoredStudy
-from automl.store.work.leases import reap
+from automl.store.work.leases import MAX_DEATHS, reap
 from automl.store.work.presence import Presence
 from automl.workers import transfer
 from automl.workers.child import Child, Killed, end_all, on_study, reportable, stop
@@ -30,7 +30,7 @@ from automl.workers.refitting import InChildren, finish_and_refit
 from automl.workers.standing.crew import stand_by
 from automl.workers.worker import MAX_GROWTH, work
 
-_QUICK_DEATHS = 25
+_QUICK_DEATHS = 4 * MAX_DEATHS  # more than three deadly trials cause, which end the run with their own message
 
 
 def main() -> None:

@@ -19,11 +19,13 @@ from automl.search.trial import run_trial
 from automl.spec.space import family
 from automl.store.records import Origin, Record, Source, enqueued_params, own_trials
 from automl.store.work.leases import Lease, LeaseLost, claim, count_held
-from automl.store.work.presence import Presence
+from automl.store.work.presence import Presence, count_workers
 from automl.training.checkpoint import Interrupted
 
 FAILURES_IN_A_ROW = 3
 _POLL_SECONDS = 0.3
+_POLL_SECONDS_EACH = 0.02  # for each worker, so that a crowd that waits leaves the database to those who train
+_BLENDERS = 8
 # A worker keeps some memory for every new shape of network, despite `clear_session`. Past this it is replaced.
 MAX_GROWTH = 300 * 2**20
 
@@ -52,7 +54,7 @@ def work(job: Job, presence: Presence, told_to_stop: Callable[[], bool], max_gro
         if isinstance(lease, Lease):
             with contextlib.suppress(LeaseLost):  # taken for dead: another worker has the trial now
                 _attempt(job, lease, planner, told_to_stop)
-            if study.trials()[lease.trial.number].state == TrialState.COMPLETE and job.seconds_left() > 0:
+            if job.seconds_left() > 0 and _should_blend(lease):
                 update_standing(study, job.data)
             keras.utils.clear_session()
             memory = psutil.Process().memory_info().rss
@@ -72,11 +74,14 @@ def _next_lease(job: Job, presence: Presence, planner: Planner) -> Lease | float
         _check_failures(trials[job.earlier_trials :])
         if proposal := planner.propose(trials, standing.blend if standing else None):
             claimed = claim(presence, job.trials, proposal, len(trials))
+            planner.heard(was_taken=claimed == "open")
         elif count_held(presence.study):  # a running trial may yet lose its worker
-            return _POLL_SECONDS
+            claimed = "busy"
         elif not any(trial.state == TrialState.WAITING for trial in presence.study.trials()):
             return None  # a trial that was released while we planned would be claimed next
-    return claimed if isinstance(claimed, Lease) else {"spent": None, "busy": _POLL_SECONDS, "open": 0.0}[claimed]
+    if claimed == "busy":
+        return max(_POLL_SECONDS, _POLL_SECONDS_EACH * count_workers(presence.study))
+    return claimed if isinstance(claimed, Lease) else {"spent": None, "open": 0.0}[claimed]
 
 
 def _attempt(job: Job, lease: Lease, planner: Planner, told_to_stop: Callable[[], bool]) -> None:
@@ -93,6 +98,12 @@ def _attempt(job: Job, lease: Lease, planner: Planner, told_to_stop: Callable[[]
             raise  # no fault of this trial
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         lease.finish(TrialState.FAIL, None, Record(error=job.address.scrub(cause)[-2000:]))
+
+
+def _should_blend(lease: Lease) -> bool:
+    """After each trial that leaves a model. In a crowd a few workers do it for all."""
+    number, every = lease.trial.number, max(1, count_workers(lease.study) // _BLENDERS)
+    return number % every == 0 and any(model.number == number for model in lease.study.kept_models())
 
 
 def _fill_in(lease: Lease, planner: Planner) -> dict[str, object]:

@@ -103,6 +103,18 @@ def test_a_sampled_trial_has_the_layers_of_its_depth():
     assert 1 < len(set(depths)) <= max(depths) <= 4
 
 
+@pytest.mark.parametrize("options", [{}, {"sampler": "grid", "space": {"depth": 3, "width": [4, 8, 12, 16]}}])
+def test_workers_that_keep_proposing_the_same_trial_go_their_own_ways(options):
+    def proposed(refusals):
+        planner, trials = planner_after([0.9] * 8, 100, best_share=0.5, **options)
+        for _ in range(refusals):
+            planner.heard(was_taken=True)
+        return str(planner.propose(trials).params)
+
+    assert proposed(0) == proposed(2)
+    assert len({proposed(3) for _ in range(5)}) > 1
+
+
 def test_the_sampler_sees_the_members_first_and_then_the_finer_score_where_accuracy_ties():
     planner, trials = planner_after([0.7, 1.0, 1.0, 0.9], 100)
     leaders = leaders_of(trials, planner.definition, blend_of({3: 0.3, 0: 0.7}))

@@ -1,5 +1,6 @@
 """Turn the first wish that can be granted into the next trial: sample the rest, and fit it to the size and the time."""
 
+import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ from automl.store.records import SAMPLED, Record, Source, origin_of
 from automl.store.work.leases import Proposal
 
 _AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED, Source.LONGER)  # refused if too large, never narrowed
+_CROWDED = 3  # proposals in a row that another worker made first
 
 
 class Planner:
@@ -30,6 +32,14 @@ class Planner:
         self._sources = sources.OF_A_GRID if is_grid else sources.SOURCES
         self._cells = space.grid_cells(definition) if is_grid else []
         self._own = mirror.OwnSampler(job.own.sampler, {}) if job.own.sampler else None
+        self._refusals, self._is_crowded = 0, False
+
+    def heard(self, was_taken: bool) -> None:
+        """Workers that know the same trials propose the same one. In a crowd, each turns to a seed of its own."""
+        self._refusals = self._refusals + 1 if was_taken else 0
+        if self._refusals >= _CROWDED:
+            settings = self.definition.settings.replace(seed=secrets.randbits(31))
+            self.definition, self._is_crowded = self.definition.replace(settings=settings), True
 
     def propose(self, trials: Sequence[FrozenTrial], blend: Blend | None = None) -> Proposal | None:
         """A trial that the study has not had, or None when there is none that fits the time left."""
@@ -39,7 +49,7 @@ class Planner:
         known = {frozenset(trial.params.items()) for trial in counted}
         leaders = leaders_of(trials, self.definition, blend)
         members = [leader for leader in leaders if leader.weight]
-        now = Situation(self.definition, self.job, self.pace, trials, members, self._cells)
+        now = Situation(self.definition, self.job, self.pace, trials, members, self._cells, visited, self._is_crowded)
         valued = trials if self._own else mirror.valued_by_place(trials, leaders, self.definition.metric)
         for source in self._sources:
             for wish in source(now):

@@ -1,6 +1,7 @@
 """Where trials come from. The planner grants the first wish of `SOURCES` that is new and fits the time."""
 
-from collections.abc import Callable, Iterator, Sequence
+import secrets
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,26 +46,31 @@ class Situation:
     trials: Sequence[FrozenTrial]
     members: Sequence[Leader]  # of the blend, the weightiest first
     cells: Sequence[Params]  # of a grid
+    visited: Collection[Origin]
+    is_crowded: bool  # so many workers plan at once that each must go its own way
 
     @property
     def share_left(self) -> float:
         """Of the command's time. Without a timeout, all of it."""
         return self.job.seconds_left() / self.job.seconds if self.job.seconds else 1.0
 
+    def unvisited(self, source: Source, points: Sequence[Params]) -> list[tuple[Origin, Params]]:
+        numbered = [(Origin(source, number), point) for number, point in enumerate(points, 1)]
+        left = [(origin, point) for origin, point in numbered if origin not in self.visited]
+        return secrets.SystemRandom().sample(left, len(left)) if self.is_crowded else left
+
 
 def queued(now: Situation) -> Iterator[Wish]:
     """What an entry leaves out comes from the first network. Its `filters` replaces that one's `filters_1` too."""
     first = defaults.first_network(defaults.recipes_of(now.definition))
-    for number, entry in enumerate(now.definition.settings.queue, 1):
+    for origin, entry in now.unvisited(Source.QUEUED, now.definition.settings.queue):
         rest = {name: value for name, value in first.items() if family(name) not in entry}
-        yield Wish(
-            Origin(Source.QUEUED, number), space.fitted(now.definition, rest | space.implied(entry, rest) | entry)
-        )
+        yield Wish(origin, space.fitted(now.definition, rest | space.implied(entry, rest) | entry))
 
 
 def cells(now: Situation) -> Iterator[Wish]:
-    for number, cell in enumerate(now.cells, 1):
-        yield Wish(Origin(Source.CELL, number), cell)
+    for origin, cell in now.unvisited(Source.CELL, now.cells):
+        yield Wish(origin, cell)
 
 
 def learned(now: Situation) -> Iterator[Wish]:
@@ -124,8 +130,8 @@ def anywhere(now: Situation) -> Iterator[Wish]:
 def _listed(now: Situation, source: Source, points: Sequence[Params]) -> Iterator[Wish]:
     """Until a trial has completed, a short one or an interrupted one is better than none."""
     length = _RECIPE if now.members else _RECIPE._replace(least=0, may_overrun=True)
-    for number, point in enumerate(points, 1):
-        yield Wish(Origin(source, number), space.fitted(now.definition, point), length if now.job.seconds else None)
+    for origin, point in now.unvisited(source, points):
+        yield Wish(origin, space.fitted(now.definition, point), length if now.job.seconds else None)
 
 
 def _wider(definition: Definition, params: Params) -> Params:

@@ -15,11 +15,12 @@ from optuna.trial import FrozenTrial, TrialState
 
 from automl.store import artifacts, schema
 from automl.store import optuna_tables as tables
-from automl.store.records import SAMPLED, Record, origin_of
+from automl.store.records import Record
 from automl.store.study import StoredStudy
 from automl.store.work.presence import Presence, live_workers
 
-MAX_DEATHS = 4
+# In a row, before a piece of work is given up. Nothing tells a preempted worker from one that its work has killed.
+MAX_DEATHS = 12
 
 _leases = schema.leases
 
@@ -37,6 +38,12 @@ class Proposal:
     distributions: dict[str, BaseDistribution]
     record: Record
     marks: dict[str, Any] = field(default_factory=dict)  # that a sampler has left on the trial
+
+
+class _Room(NamedTuple):
+    trials: int
+    waiting: int
+    refusal: Vacancy | None = None
 
 
 class Model(NamedTuple):
@@ -98,57 +105,66 @@ class Lease:
         self._write(change)
 
     def _write(self, change: Callable[[sql.Connection], None]) -> None:
+        """Under the lock of this lease alone, so that no other worker waits for a report or an upload."""
+
         def if_held(connection: sql.Connection) -> None:
-            if connection.scalar(sql.select(_leases.c.token).where(_of(self.study, self.trial.number))) != self.token:
+            if _lock(self.study, connection, self.trial.number) != self.token:
                 raise LeaseLost
             change(connection)
 
-        self.study.write(if_held)
+        self.study.write(if_held, lock=self.token)
 
 
 def claim(presence: Presence, budget: int | None, proposal: Proposal | None = None, seen: int = 0) -> Lease | Vacancy:
     """Take a waiting trial, else start `proposal`, if the budget has room.
 
     The proposal was made outside the lock, knowing the first `seen` trials. It is turned down, with
-    "open", when a later trial already is that proposal.
+    "open", when a later trial already is that proposal. Without one, the trials of dead workers are freed first.
     """
     study, token = presence.study, str(uuid.uuid4())
-    trials, own = tables.trials, tables.trials.c.study_id == study.study_id
+    trials = tables.trials.c
+
+    def look(connection: sql.Connection) -> Vacancy | None:
+        """None when there is a trial to free or to take, which alone needs the lock."""
+        if _abandoned(study, connection, live_workers(study, connection)):
+            return None
+        room = _room(study, connection, budget)
+        return room.refusal or (None if room.waiting else "open")
 
     def change(connection: sql.Connection) -> Lease | Vacancy:
         number = connection.scalar(sql.select(_leases.c.number).where(_leases.c.token == token))
         if number is None:  # else an earlier attempt was committed and its answer lost
             presence.beat(connection)
-            reap(study, connection, presence)
-            states = tables.count_states(connection, study.study_id)
-            done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
-            if budget is not None and done + _count_held(study, connection) >= budget:
-                return "spent" if done >= budget else "busy"
-            if states[TrialState.WAITING]:
-                waiting = sql.select(sql.func.min(trials.c.number)).where(own, trials.c.state == TrialState.WAITING)
-                number = connection.execute(waiting).scalar_one()
-                tables.set_state(connection, tables.trial_id_of(connection, study.study_id, number), TrialState.RUNNING)
+            if proposal is None:
+                reap(study, connection, presence)
+            room = _room(study, connection, budget)
+            if room.refusal:
+                return room.refusal
+            if room.waiting:
+                number = _resume_first(study, connection)
             elif proposal is None or _is_taken(study, connection, proposal, seen):
                 return "open"
             else:
-                number = states.total()
+                number = room.trials
                 _describe(connection, tables.create_trial(connection, study.study_id, number), proposal)
             holder = {"worker": presence.worker, "token": token}
             if not connection.execute(_leases.update().where(_of(study, number)).values(**holder)).rowcount:
                 connection.execute(_leases.insert().values(study=study.key, number=number, deaths=0, **holder))
-        return Lease(study, tables.read_trials(connection, study.study_id, trials.c.number == number)[0], token)
+        return Lease(study, tables.read_trials(connection, study.study_id, trials.number == number)[0], token)
 
+    if proposal is None and (vacancy := study.read(look)):
+        return vacancy
     return study.write(change)
 
 
 def reap(study: StoredStudy, connection: sql.Connection, presence: Presence | None = None) -> None:
     """Put the trials of dead workers back to wait, and give up one that keeps killing them."""
     live = live_workers(study, connection, trust_silence=bool(presence and presence.is_steady))
-    for lease in connection.execute(_leases.select().where(_leases.c.study == study.key)).all():
-        if lease.worker in live:
-            continue
+    for lease in _abandoned(study, connection, live):
         if lease.worker is None:
-            _take_back(study, connection, lease.number)
+            _release(study, connection, lease.number, 0)
+        elif _lock(study, connection, lease.number) != lease.token:
+            continue  # the silent worker has just let go of it
         elif lease.deaths + 1 < MAX_DEATHS:
             _release(study, connection, lease.number, 1)
         else:
@@ -176,10 +192,40 @@ def _count_held(study: StoredStudy, connection: sql.Connection) -> int:
     return connection.execute(held).scalar_one()
 
 
-def _take_back(study: StoredStudy, connection: sql.Connection, number: int) -> None:
-    """Optuna's `ask` hands out the first waiting trial, even an interrupted one of ours."""
-    if _state(study, connection, number) == TrialState.RUNNING:
-        _release(study, connection, number, 0)
+def _room(study: StoredStudy, connection: sql.Connection, budget: int | None) -> _Room:
+    held = _count_held(study, connection)  # first, so that a trial which finishes meanwhile is never missed
+    states = tables.count_states(connection, study.study_id)
+    room = _Room(states.total(), states[TrialState.WAITING])
+    done = states[TrialState.COMPLETE] + states[TrialState.PRUNED]
+    if budget is None or done + held < budget:
+        return room
+    return room._replace(refusal="spent" if done >= budget else "busy")
+
+
+def _abandoned(study: StoredStudy, connection: sql.Connection, live: set[str]) -> list[Any]:
+    """The leases of running trials that no live worker holds.
+
+    One has no worker at all when Optuna's `ask` has handed out an interrupted trial of ours.
+    """
+    trials = tables.trials.c
+    running = sql.select(trials.number).where(trials.study_id == study.study_id, trials.state == TrialState.RUNNING)
+    leases = connection.execute(_leases.select().where(_leases.c.study == study.key, _leases.c.number.in_(running)))
+    return [lease for lease in leases if lease.worker not in live]
+
+
+def _lock(study: StoredStudy, connection: sql.Connection, number: int) -> str | None:
+    """The lease's token, which now stays as it is to the end of the transaction."""
+    return connection.scalar(sql.select(_leases.c.token).where(_of(study, number)).with_for_update())
+
+
+def _resume_first(study: StoredStudy, connection: sql.Connection) -> int:
+    trials = tables.trials.c
+    query = sql.select(sql.func.min(trials.number)).where(
+        trials.study_id == study.study_id, trials.state == TrialState.WAITING
+    )
+    number = connection.execute(query).scalar_one()
+    tables.set_state(connection, tables.trial_id_of(connection, study.study_id, number), TrialState.RUNNING)
+    return number
 
 
 def _state(study: StoredStudy, connection: sql.Connection, number: int) -> TrialState:
@@ -189,9 +235,10 @@ def _state(study: StoredStudy, connection: sql.Connection, number: int) -> Trial
 
 
 def _is_taken(study: StoredStudy, connection: sql.Connection, proposal: Proposal, seen: int) -> bool:
-    later = tables.read_trials(connection, study.study_id, tables.trials.c.number >= seen)
-    origins = {origin_of(trial) for trial in later} - {SAMPLED}
-    return proposal.record.origin in origins or any(trial.params == proposal.params for trial in later)
+    later, origin = tables.trials.c.number >= seen, proposal.record.system_attrs()
+    if origin and tables.any_has_attrs(connection, study.study_id, later, origin):
+        return True
+    return tables.any_has_params(connection, study.study_id, later, proposal.params, proposal.distributions)
 
 
 def _describe(connection: sql.Connection, trial_id: int, proposal: Proposal) -> None:

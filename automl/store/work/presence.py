@@ -59,6 +59,7 @@ class Presence:
         return time.time() >= self._steady_from
 
     def beat(self, connection: sql.Connection) -> None:
+        self.study.database.lock(connection, self.worker)  # or both of its threads might add its row
         now = self.study.database.now(connection)
         if not connection.execute(_workers.update().where(self._own()).values(heartbeat=now)).rowcount:
             process = {"machine": _machine(), "pid": os.getpid(), "started": psutil.Process().create_time()}
@@ -77,6 +78,8 @@ class Presence:
         self._count_time(connection, was_trained=bool(peers))
 
     def _keep_beating(self) -> None:
+        """Without the study's lock, behind which a live worker could fall silent."""
+
         def beat(connection: sql.Connection) -> None:
             if not self._ended.is_set():
                 self.beat(connection)
@@ -84,7 +87,7 @@ class Presence:
 
         while not self._ended.wait(self._timing.heartbeat):
             with contextlib.suppress(AutoMLError):  # the worker meets the same error, and reports it
-                self._impatient.write(beat)
+                self._impatient.write(beat, lock=self.worker)
 
     def _leave(self, connection: sql.Connection) -> None:
         self._count_time(connection)
@@ -101,6 +104,12 @@ class Presence:
 def live_workers(study: StoredStudy, connection: sql.Connection, trust_silence: bool = True) -> set[str]:
     """In any role."""
     return {row.worker for row in _live(study.database, connection, _workers.c.study == study.key, trust_silence)}
+
+
+def count_workers(study: StoredStudy) -> int:
+    """Quickly, and so with the dead that nobody has noticed yet."""
+    query = sql.select(sql.func.count()).where(_workers.c.study == study.key)
+    return study.read(lambda connection: connection.execute(query).scalar_one())
 
 
 def live_roles(database: Database, connection: sql.Connection, keys: list[str]) -> dict[str, Counter[Role]]:

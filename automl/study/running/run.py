@@ -4,6 +4,7 @@ import contextlib
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from automl.search.space import grid_cells
 from automl.store.records import own_trials
 from automl.store.study import StoredStudy
 from automl.store.work import queue
+from automl.store.work.leases import MAX_DEATHS
 from automl.store.work.presence import Presence
 from automl.store.work.status import status_of
 from automl.study.asking.request import Request
@@ -26,7 +28,6 @@ from automl.workers.launcher import PATIENCE, Launcher
 from automl.workers.order import Order, order_for
 
 _POLL_SECONDS = 0.5
-_RELAUNCHES = 5
 _AT_WORK = (TrialState.RUNNING, TrialState.COMPLETE)
 
 
@@ -116,12 +117,14 @@ def _order(request: Request, study: StoredStudy, prepared: Prepared, clock: Cloc
 def _spend(order: Order, study: StoredStudy, prepared: Prepared, clock: Clock, launcher: Launcher) -> None:
     baselines = threading.Thread(target=_store_baselines, args=(study, prepared), daemon=True)
     baselines.start()
-    for _ in range(_RELAUNCHES):
+    deaths = Counter[int]()  # by the number of finished trials, so that progress starts the count again
+    while max(deaths.values(), default=0) < MAX_DEATHS:
         if _watch(launcher, order, study, clock):
             seconds = order.job.seconds_left() + order.refit_seconds
             baselines.join(max(1.0, seconds) if order.job.deadline else None)
             return
         clock.observer.note("The training process was killed. Starting another.")
+        deaths[sum(trial.state.is_finished() for trial in study.trials())] += 1
         launcher = Launcher()
     launcher.stop(0)
     raise AutoMLError("The training process keeps being killed, most likely for lack of memory. Lower --workers.")

@@ -15,6 +15,7 @@ from automl.machine import Slot
 from automl.store.catalogue import study_by_key
 from automl.store.database import Database
 from automl.store.work import queue, status
+from automl.store.work.leases import MAX_DEATHS
 from automl.store.work.status import Waiting
 from automl.workers.child import STOP_SECONDS, Child, Killed, end_all, stop
 from automl.workers.order import Standby
@@ -24,7 +25,6 @@ from automl.workers.standing.turn import fail, say, take_turn
 _POLL_SECONDS = 1.0
 _SETTLE_SECONDS = 0.25  # for a new worker to show in the database, before the next one chooses
 _SHUN_SECONDS = 10  # for which a study is left alone after an error that is not its own
-_KILLS = 8  # in a row, while loading the data or storing the final model. A trial's own are counted by its lease
 
 
 @dataclass
@@ -70,7 +70,7 @@ class _Crew:
         self._order, self._free = order, list(slots)
         self._database = Database(order.address, order.timing).impatient()  # the next look follows soon
         self._is_away = False
-        self._kills: Counter[str] = Counter()  # by ticket
+        self._kills: Counter[str] = Counter()  # by ticket: in a row, and outside trials, whose leases count theirs
         self._shunned: dict[str, float] = {}  # until when
 
     def assign(self) -> bool:
@@ -132,7 +132,7 @@ class _Crew:
                 return
 
     def _start(self, study: Waiting) -> None:
-        entry, is_hopeless = study.entry, self._kills[study.entry.ticket] >= _KILLS
+        entry, is_hopeless = study.entry, self._kills[study.entry.ticket] >= MAX_DEATHS
         if is_hopeless and study.roles:  # others are at work on it, so the fault is this machine's
             self._shunned[entry.ticket] = time.monotonic() + _SHUN_SECONDS
             return

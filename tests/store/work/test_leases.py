@@ -4,18 +4,22 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import optuna
 import pytest
 from optuna.trial import TrialState
 
 from automl.store import artifacts, schema
-from automl.store.records import Effort, Record
+from automl.store.records import SAMPLED, Effort, Origin, Record, Source
 from automl.store.work import leases
 from automl.store.work.leases import LeaseLost, Model, claim
 from automl.store.work.presence import Presence
 from tests.store.studies import change, create, proposal
-from tests.support import assert_whole
+from tests.support import assert_whole, rows_of, wait_for
+
+HELD_LOCKS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%%'"
+AWAITED_LOCKS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 
 
 def test_sixteen_first_starts_share_one_study_and_spend_exactly_its_budget(storage):
@@ -62,11 +66,50 @@ def test_a_silent_workers_trial_is_handed_on_and_its_late_result_dropped(storage
 def test_a_dead_process_on_this_machine_is_not_waited_for_and_a_deadly_trial_is_given_up(storage):
     study = create(storage)
     (ended := subprocess.Popen([sys.executable, "-c", ""])).wait()
-    for _ in range(leases.MAX_DEATHS):
-        assert claim(Presence(study), 1, proposal(1)).trial.number == 0
+    claim(Presence(study), 1, proposal(1))
+    for _ in range(leases.MAX_DEATHS - 1):
         change(study, schema.workers.update().values(pid=ended.pid))
-    assert claim(Presence(study), 1, proposal(2), 1).trial.number == 1
+        assert claim(Presence(study), 1).trial.number == 0
+    change(study, schema.workers.update().values(pid=ended.pid))
+    assert claim(Presence(study), 1) == "open"
     assert study.trials()[0].state == TrialState.FAIL
+
+
+def test_a_worker_beats_reports_and_finishes_while_another_holds_the_lock_of_the_study(postgres, monkeypatch):
+    monkeypatch.setenv("AUTOML_GRACE_SECONDS", "2")
+    storage = postgres.new_database()
+    with Presence(study := create(storage)) as presence:
+        lease = claim(presence, 1, proposal(1))
+        with study.database.transaction(study.name):
+            (before,) = rows_of("s", storage, schema.workers)
+            lease.report(10, 0.5, {})
+            lease.save_checkpoint(b"halfway")
+            lease.finish(TrialState.COMPLETE, 1.0, Record(), Model(1.0, 1, b"model", b"validation"))
+            wait_for(lambda: rows_of("s", storage, schema.workers)[0].heartbeat > before.heartbeat)
+            assert study.read(lambda connection: connection.exec_driver_sql(HELD_LOCKS).scalar())
+    assert_whole("s", storage, 1)
+
+
+def test_a_silent_worker_that_finishes_while_it_is_taken_for_dead_keeps_its_result(postgres):
+    storage = postgres.new_database()
+    lease = claim(Presence(study := create(storage)), 1, proposal(1))
+    change(study, schema.workers.update().values(heartbeat=0))
+    with ThreadPoolExecutor(1) as threads:
+        with study.database.transaction(lease.token) as connection:
+            leases._lock(study, connection, 0)
+            leases._finish(study, connection, 0, TrialState.COMPLETE, 1.0, Record())
+            other = threads.submit(claim, Presence(study), 1)
+            wait_for(lambda: study.read(lambda connection: connection.exec_driver_sql(AWAITED_LOCKS).scalar()))
+        assert other.result() == "spent"
+    assert_whole("s", storage, 1)
+
+
+@pytest.mark.parametrize(("origin", "depth"), [(SAMPLED, 1), (Origin(Source.RECIPE, 1), 2)])
+def test_a_proposal_that_another_worker_made_first_is_turned_down(storage, origin, depth):
+    presence = Presence(create(storage))
+    claim(presence, None, replace(proposal(1), record=Record(Origin(Source.RECIPE, 1))))
+    assert claim(presence, None, replace(proposal(depth), record=Record(origin))) == "open"
+    assert claim(presence, None, replace(proposal(3), record=Record(Origin(Source.RECIPE, 2)))).trial.number == 1
 
 
 def test_after_an_outage_nobody_is_taken_for_dead_at_once(storage):
