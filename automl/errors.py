@@ -32,6 +32,16 @@ class StorageUnavailable(AutoMLError):
     """The database stayed away for longer than we wait."""
 
 
+class DiskFull(StorageUnavailable):
+    """There is no room in the place that it names. That is no fault of a trial, and nobody waits for it to pass."""
+
+    def __str__(self) -> str:
+        return (
+            f"The disk of {self.args[0]} is full. Everything that was stored is safe: free some space, and run the "
+            "same command again."
+        )
+
+
 class Stopped(BaseException):
     """A signal ended the command."""
 

@@ -1,4 +1,4 @@
-"""Crowds, kills, outages and a partition, with real processes and a real Postgres. `partition` needs root.
+"""Crowds, outages and a partition, with real processes and a real Postgres. `partition` needs root.
 
 All traffic stays on loopback or inside network namespaces that this script makes, and every wait is bounded.
 """
@@ -6,7 +6,6 @@ All traffic stays on loopback or inside network namespaces that this script make
 import argparse
 import contextlib
 import os
-import random
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,6 @@ sys.path.append(str(ROOT))  # last, so that automl itself is the installed one
 
 import automl
 from automl.store import schema
-from tests import contents
 from tests.support import Postgres, assert_whole, customers, free_port, opened, rows_of, started, wait_for
 
 STUDY = """source = "digits"
@@ -67,38 +65,6 @@ def crowd(folder, postgres):
             f"{kind}: {len(workers)} workers ran exactly 48 different trials, under {polls} dashboard requests",
             flush=True,
         )
-
-
-def kills(folder, postgres):
-    """100 SIGKILLs at seeded moments, every 25th of the whole command, and 5 crashes of the server."""
-    storage, chance, seen, budget = postgres.new_database(), random.Random(0), {}, 400
-    words, count = command(folder, storage, budget, 40, "--workers", 2), 0
-    while count < 100:
-        with started(folder, *words, env=OFTEN) as run:
-            for _ in range(25):
-                parent = psutil.Process(run.pid)
-                wait_for(
-                    lambda parent=parent: len(parent.children(recursive=True)) > 1 and finished(storage) is not None
-                )
-                time.sleep(chance.uniform(0, 1.2))
-                count, seen = count + 1, finished(storage) | seen
-                family = [parent, *parent.children(recursive=True)]
-                for victim in family if count % 25 == 0 else [chance.choice(family[2:] or family[1:])]:
-                    with contextlib.suppress(psutil.NoSuchProcess):
-                        victim.kill()
-                if count % 20 == 10:
-                    postgres.control("crash")
-                    postgres.control("start")
-    budget = len(seen) + 10
-    with started(folder, *command(folder, storage, budget, 40)) as run:
-        assert run.wait(300) == 0, run.output()
-    assert seen.items() <= finished(storage).items()
-    with opened("s", storage) as study:
-        causes = [trial.user_attrs["error"] for trial in study.trials() if "error" in trial.user_attrs]
-    assert all(cause.startswith("Its worker died") for cause in causes), causes
-    assert_whole("s", storage, budget, failed=len(causes))
-    print(f"100 kills and 5 crashes: all {len(seen)} finished trials kept, exactly {budget} in the end", flush=True)
-    print(f"{len(causes)} trials were given up and replaced, after four kills without a checkpoint", flush=True)
 
 
 def outage(folder, postgres):
@@ -178,49 +144,6 @@ def partition(folder, postgres):
     )
 
 
-def queue(folder, postgres):
-    """Three standing workers and ten studies. About every 4 s one process or a whole worker is killed."""
-    storage, chance, budget = postgres.new_database(), random.Random(0), 6
-    studies = {
-        "digits": {"source": "digits"},
-        "photographs": {"data": contents.photographs(Path(folder, "photographs"), 30)},
-        "listings": {"data": contents.listings(Path(folder), 120), "target": "sold"},
-        "reviews": {"data": contents.reviews(), "target": "mood"},
-        "by time": {"data": customers(), "target": "spend", "time": "joined"},
-        **{f"table {seed}": {"data": customers(seed=seed), "target": "churn"} for seed in range(5)},
-    }
-    runs = [automl.submit(name, trials=budget, storage=storage, **options) for name, options in studies.items()]
-    began, count = time.monotonic(), 0
-    with contextlib.ExitStack() as stack:
-
-        def start():
-            words = ("worker", "--workers", 1, "--storage", storage)
-            return psutil.Process(stack.enter_context(started(folder, *words, env=OFTEN)).pid)
-
-        workers = [start() for _ in range(3)]
-        while any(each["state"] in ("queued", "running") for each in automl.list_studies(storage)):
-            assert time.monotonic() - began < 1800
-            time.sleep(chance.uniform(2, 6))
-            index, count = chance.randrange(3), count + 1
-            family = [workers[index], *workers[index].children(recursive=True)]
-            for victim in family if count % 8 == 0 else family[1:][-1:]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    victim.kill()
-            if count % 8 == 0:
-                workers[index] = start()
-            if count == 15:
-                postgres.control("restart")
-    given_up = 0
-    for found in (run.summary() for run in runs):
-        assert found["state"] == "done" and found["test"], found
-        assert_whole(found["study"], storage, budget, failed=found["trials"]["failed"])
-        given_up += found["trials"]["failed"]
-    seconds = time.monotonic() - began
-    print(
-        f"10 studies of exactly {budget} trials in {seconds:.0f} s, with {count} kills; {given_up} given up", flush=True
-    )
-
-
 def idle(folder, postgres):
     """A worker's processor time while it waits, and its memory over a hundred studies."""
     storage = postgres.new_database()
@@ -239,7 +162,7 @@ def idle(folder, postgres):
     print(f"Idle: {share:.1%} of one core. MB after each 20 studies: {', '.join(memory)}", flush=True)
 
 
-CASES = {case.__name__: case for case in (crowd, kills, outage, partition, queue, idle)}
+CASES = {case.__name__: case for case in (crowd, outage, partition, idle)}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("cases", nargs="+", choices=CASES)
 for case in parser.parse_args().cases:

@@ -25,6 +25,7 @@ from command import AUTOML, ROOT, automl, optimize, run_cases
 from peers.with_catboost import Trees
 
 from automl import load as load_export
+from automl.predictor.export import read_manifest, write_manifest
 
 JSON = {"Content-Type": "application/json"}
 LOAD_MINUTES, CONNECTIONS = 10, 64
@@ -81,8 +82,8 @@ def in_turns(rows, ways):
 
 def through_keras(folder):
     """A copy of the export that is loaded as one without ONNX is."""
-    manifest = Path(shutil.copytree(Path(folder, "telco"), Path(folder, "in-keras")), "model.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"has_onnx": False}))
+    copy = shutil.copytree(Path(folder, "telco"), Path(folder, "in-keras"))
+    write_manifest(read_manifest(copy).replace(has_onnx=False), copy)
     return "in-keras"
 
 

@@ -7,12 +7,12 @@ import datetime
 import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from automl.api.notes import Logging, log
 from automl.api.run import PathLike, Run
 from automl.errors import InputError
+from automl.paths import given_path
 from automl.study.asking.options import parse_options
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def load(folder: PathLike) -> Predictor:
     """The predictor in a folder that `automl export` wrote. It runs no code from the folder."""
     from automl.predictor.export import load_export
 
-    return load_export(Path(folder).expanduser())
+    return load_export(given_path(folder))
 
 
 def compare(
@@ -108,7 +108,7 @@ def compare(
 
     def predictor_of(model: Predictor | Run | PathLike) -> Predictor:
         if isinstance(model, str | os.PathLike):
-            return load(model) if is_export(Path(model).expanduser()) else open_study(model, storage).predictor
+            return load(model) if is_export(given_path(model)) else open_study(model, storage).predictor
         return model.predictor if isinstance(model, Run) else model
 
     return comparison.compare(predictor_of(first), predictor_of(second), data, metric, encoding)
@@ -130,7 +130,7 @@ def serve(
         raise InputError("Name the model with one of --study and --model.")
     with contextlib.closing(Server(host, port, on_note)) as server:
         if model is not None:
-            server.use(Path(model).expanduser().resolve().name, load(model))
+            server.use(given_path(model).resolve().name, load(model))
             server.run()
             return
         from automl.study.newest import following_models

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from automl.api.notes import log
 from automl.errors import AutoMLError
+from automl.paths import given_path
 from automl.study.asking.options import Options
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ class Run:
         from automl.study import delivery
         from automl.study.summary import Summary
 
-        folder = Path(output).expanduser()
+        folder = given_path(output)
         check_destination(folder)
         request, blend = self._request(data), chosen_blend(self._stored, trial)
         unpack(self._stored.definition.data.encoding.encoders, self._stored.encoders)
@@ -137,7 +138,7 @@ class Run:
         """Write one HTML page. Returns notes on what was left out for lack of the data."""
         from automl.report.page import write_report
 
-        return write_report(self._request(data), self._stored, Path(output).expanduser(), data is not None)
+        return write_report(self._request(data), self._stored, given_path(output), data is not None)
 
     def _request(self, data: Any) -> Request:
         from automl.study.asking.request import for_stored

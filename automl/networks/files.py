@@ -1,11 +1,13 @@
 """Models as `.keras` bytes, which hold an architecture and weights, and never code."""
 
+import contextlib
+import errno
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from automl.errors import InputError, some
+from automl.errors import DiskFull, InputError, some
 from automl.networks import contents, layers, weightless
 from automl.networks.runtime import keras
 
@@ -20,15 +22,13 @@ _OUR_LAYERS = {
 
 
 def to_bytes(model: keras.Model) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.keras")
+    with _scratch_file() as path:
         model.save(path)
         return path.read_bytes()
 
 
 def from_bytes(content: bytes) -> keras.Model:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.keras")
+    with _scratch_file() as path:
         path.write_bytes(content)
         return load(path)
 
@@ -51,6 +51,18 @@ def check_needs_no_code(model: keras.Model) -> None:
             f"The model from build() uses {some(foreign)}, and could not be loaded again without that code. Build it "
             "from Keras's own layers and keras.ops, with Sequential or the functional API."
         )
+
+
+@contextlib.contextmanager
+def _scratch_file() -> Iterator[Path]:
+    """Keras takes only paths."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, "model.keras")
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOENT):  # the last: tempfile finds no folder with room
+            raise DiskFull("the folder for temporary files") from None
+        raise
 
 
 def _foreign_parts(config: Any) -> Iterator[str]:

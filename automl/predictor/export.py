@@ -1,10 +1,13 @@
 """A folder that predicts on its own: `model.json`, the network as ONNX and in Keras, any encoders and a model card."""
 
+import dataclasses
 import functools
+import hashlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from pydantic import Field, ValidationError
 
 from automl import migrations
@@ -14,7 +17,7 @@ from automl.predictor.network import Network
 from automl.predictor.predictor import Predictor
 from automl.spec.contents import Family
 from automl.spec.definition import Provenance
-from automl.spec.encoding import Encoding, Target
+from automl.spec.encoding import Encoding, ImageEncoding, Target
 from automl.spec.frozen import Frozen
 from automl.spec.guidance import Guidance
 
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 MANIFEST, ONNX, ENCODERS = "model.json", "model.onnx", "encoders"
 _VERSION_KEY = "automl_export"
+_WRONG_SHAPE = (KeyError, TypeError, AttributeError)
 
 
 class ExportedModel(Frozen):
@@ -40,6 +44,7 @@ class Manifest(Frozen):
     guidance: Guidance = Guidance()
     has_onnx: bool = False
     encoders: dict[Family, str] = {}  # the checksum of each one's folder
+    checksum: str | None = None  # of all but the threshold, which users may change. Version 1 has none
 
     @property
     def weights(self) -> tuple[float, ...]:
@@ -48,10 +53,12 @@ class Manifest(Frozen):
 
 def load_export(folder: Path) -> Predictor:
     manifest = read_manifest(folder)
+    if manifest.checksum not in (None, _checksum((folder / MANIFEST).read_text("utf-8"))):
+        raise _changed(folder)
     network = _in_onnx(folder, manifest) if manifest.has_onnx else in_keras(folder, manifest)
     for encoder in manifest.encoding.encoders:
         encoder_files.load_exported(encoder, folder / ENCODERS / encoder.family, manifest.encoders.get(encoder.family))
-    return Predictor(
+    predictor = Predictor(
         manifest.encoding,
         manifest.target,
         manifest.metric,
@@ -60,6 +67,9 @@ def load_export(folder: Path) -> Predictor:
         manifest.provenance,
         manifest.guidance,
     )
+    if manifest.checksum is None and not _can_predict(predictor):
+        raise _changed(folder)
+    return predictor
 
 
 def is_export(folder: Path) -> bool:
@@ -69,14 +79,15 @@ def is_export(folder: Path) -> bool:
 def read_manifest(folder: Path) -> Manifest:
     try:
         return migrations.loads("export", Manifest, (folder / MANIFEST).read_text("utf-8"), _VERSION_KEY)
-    except (OSError, UnicodeError, json.JSONDecodeError, ValidationError, KeyError, TypeError, AttributeError):
+    except (OSError, UnicodeError, RecursionError, json.JSONDecodeError, ValidationError, *_WRONG_SHAPE):
         raise InputError(
             f"{folder} is not an export: it has no valid {MANIFEST}. Make one with automl export."
         ) from None
 
 
 def write_manifest(manifest: Manifest, folder: Path) -> None:
-    (folder / MANIFEST).write_text(migrations.dumps("export", manifest, _VERSION_KEY, indent=1), "utf-8")
+    sealed = manifest.replace(checksum=_checksum(migrations.dumps("export", manifest, _VERSION_KEY)))
+    (folder / MANIFEST).write_text(migrations.dumps("export", sealed, _VERSION_KEY, indent=1), "utf-8")
 
 
 def in_keras(folder: Path, manifest: Manifest) -> Network:
@@ -84,6 +95,32 @@ def in_keras(folder: Path, manifest: Manifest) -> Network:
     from automl.predictor.in_keras import KerasNetwork
 
     return KerasNetwork(models, manifest.weights)
+
+
+def _checksum(text: str) -> str:
+    """Of the values, so that neither an editor's layout nor its way to write 1.0 counts."""
+    values = json.loads(text, parse_int=float)
+    sealed = [[key, value] for key, value in values.items() if key not in ("threshold", "checksum")]
+    return hashlib.sha256(json.dumps(sealed).encode()).hexdigest()[:32]
+
+
+def _can_predict(predictor: Predictor) -> bool:
+    """Whether a blank row or image gets an answer. It does not where the manifest describes another network."""
+    encoding, quiet = predictor.encoding, dataclasses.replace(predictor, on_note=lambda note: None)
+    try:
+        if isinstance(encoding, ImageEncoding):
+            quiet.predict_frame(np.zeros((1, encoding.height, encoding.width, encoding.channels), np.uint8))
+        else:
+            quiet.answer(dict.fromkeys(column.name for column in encoding.columns))
+    except Exception:  # each mismatch fails in its own way
+        return False
+    return True
+
+
+def _changed(folder: Path) -> InputError:
+    return InputError(
+        f"{folder / MANIFEST} has been changed or damaged, and may not fit its network. Copy or export it again."
+    )
 
 
 def _in_onnx(folder: Path, manifest: Manifest) -> Network:

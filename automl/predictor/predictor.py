@@ -21,6 +21,7 @@ from automl.data.inputs.kind import Asked, DictReader, NewInput
 from automl.data.read.dicts import Row, columns_of, rows_in
 from automl.data.read.table import folded
 from automl.errors import InputError, some
+from automl.paths import given_path
 from automl.predictor.guidance.drift import Part
 from automl.predictor.guidance.guide import Guide
 from automl.predictor.judging import evaluation, subgroups
@@ -261,4 +262,4 @@ def _names(given: Sequence[str]) -> Sequence[str]:
 
 
 def _as_path(data: Any) -> Any:
-    return Path(data).expanduser() if isinstance(data, str | Path) else data
+    return given_path(data) if isinstance(data, str | Path) else data

@@ -93,5 +93,5 @@ class Settings(Frozen):
 
 
 class Budget(Frozen):
-    trials: int | None = Field(default=None, ge=1)
+    trials: int | None = Field(default=None, ge=1, lt=2**63)
     timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)

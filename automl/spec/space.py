@@ -68,7 +68,7 @@ PARAMETERS = {
     "penalty": Allowed(float, 0, 1e6, log=True),
     "sparsity": Allowed(float, 0, 100, log=True),
     "optimizer": Allowed(str, names=("adam", "muon")),
-    "learning_rate": Allowed(float, 1e-9, log=True),
+    "learning_rate": Allowed(float, 1e-9, 1e38, log=True),
     "schedule": Allowed(str, names=("linear", "cosine", "constant")),
     "beta_2": Allowed(float, 0.5, 0.99999),
     "weight_decay": Allowed(float, 0, 100, log=True),
@@ -123,7 +123,7 @@ def parse_dimension(name: str, written: Any) -> Dimension:
 def parse_value(name: str, value: Any) -> Any:
     """Check one value of a parameter. Raises ValueError."""
     allowed = _allowed(name)
-    if allowed.kind is float and type(value) is int:
+    if allowed.kind is float and type(value) is int and abs(value) < 2**1023:
         value = float(value)
     if type(value) is not allowed.kind:
         wanted = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}[allowed.kind]

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from automl.errors import InputError
+from automl.paths import given_path
 
 DEFAULT = "sqlite:///storage/automl.db"
 _FORMS = "Write sqlite:///relative/path.db, sqlite:////absolute/path.db or postgresql://user:password@host:5432/name."
@@ -35,7 +36,7 @@ def parse_address(given: str | None) -> Address:
     scheme, separator, rest = (given or os.environ.get("AUTOML_STORAGE") or DEFAULT).strip().partition("://")
     kind = scheme.lower().partition("+")[0] if separator else ""
     if kind == "sqlite" and rest.startswith("/") and rest[1:] not in ("", ":memory:"):
-        path = Path(rest[1:].partition("?")[0]).expanduser().absolute()
+        path = given_path(rest[1:].partition("?")[0]).absolute()
         return Address(f"sqlite:///{path}", path)
     if kind in ("postgres", "postgresql"):
         return _postgres(rest)

@@ -85,6 +85,12 @@ def server_settings(timing: Timing) -> str:
     )
 
 
+def is_full(error: sql.exc.DBAPIError) -> bool:
+    """SQLite has a name of its own for a log's index that cannot grow."""
+    name = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None)
+    return name in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")
+
+
 def may_pass(error: sql.exc.DBAPIError) -> bool:
     """Whether waiting can help: an outage or a lock, and not a full disk or a wrong statement."""
     if isinstance(error.orig, sqlite3.Error):

@@ -15,7 +15,7 @@ import optuna
 import sqlalchemy as sql
 
 from automl import migrations
-from automl.errors import AutoMLError, InputError, StorageUnavailable
+from automl.errors import AutoMLError, DiskFull, InputError, StorageUnavailable
 from automl.store import connections, schema
 from automl.store.address import Address
 from automl.store.timing import Timing
@@ -72,6 +72,8 @@ class Database:
                 database._create_tables()
             database._is_outdated = database._stored_version() not in (None, migrations.version("database"))
         except (sql.exc.DBAPIError, OSError) as error:
+            if isinstance(error, sql.exc.DBAPIError) and connections.is_full(error):
+                raise DiskFull(f"the storage {address}") from None
             cause = address.scrub(getattr(error, "orig", error)).strip().splitlines()[0]
             raise InputError(f"Cannot use the storage {address}: {cause}. Check --storage.") from None
         return database
@@ -152,6 +154,8 @@ class Database:
                 with self.transaction(lock) as connection:
                     return work(connection)
             except sql.exc.DBAPIError as error:
+                if connections.is_full(error):
+                    raise DiskFull(f"the storage {self.address}") from None
                 cause = self.address.scrub(error.orig).strip().partition("\n")[0]
                 if not connections.may_pass(error):
                     raise AutoMLError(f"The storage {self.address} failed: {cause}") from None

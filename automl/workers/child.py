@@ -78,8 +78,9 @@ def on_study(job: Job, work: Callable[[StoredStudy], Any]) -> Callable[[], Any]:
 
 
 def reportable(address: Address, error: Exception) -> AutoMLError:
+    """Without its causes, which some libraries would have pickled along, and which may not bear that."""
     if isinstance(error, AutoMLError):
-        return error
+        return type(error)(*error.args)
     return AutoMLError(address.scrub("".join(traceback.format_exception(error)))[-4000:])
 
 

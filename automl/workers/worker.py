@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import psutil
 from optuna.trial import FrozenTrial, TrialState
 
-from automl.errors import AutoMLError, InputError, NewerFormat, some
+from automl.errors import AutoMLError, DiskFull, InputError, NewerFormat, some
 from automl.final.standing import update_standing
 from automl.networks.runtime import keras, tf
 from automl.search import space
@@ -92,6 +92,10 @@ def _attempt(job: Job, lease: Lease, planner: Planner, told_to_stop: Callable[[]
     except Interrupted:
         lease.release()
     except LeaseLost:
+        raise
+    except DiskFull:
+        with contextlib.suppress(DiskFull):  # else it would count as a death
+            lease.release()
         raise
     except Exception as error:
         if isinstance(error, NewerFormat) or (isinstance(error, AutoMLError) and not isinstance(error, InputError)):

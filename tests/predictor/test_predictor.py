@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 import automl
 from automl.networks.runtime import keras
 from tests.churn import LABEL, NAME, table
-from tests.support import LIGHT, customers, run
+from tests.support import LIGHT, ROOT, customers, run
 
 
 def test_predictions_keep_the_order_the_ids_and_the_labels(churn_folder, churn_study):
@@ -35,7 +36,7 @@ def test_an_export_predicts_the_same_in_the_light_environment(churn_folder, chur
     run(churn_folder, "export", "--study", NAME, "--output", tmp_path / "model", "--format", "savedmodel")
     assert (tmp_path / "model/savedmodel/1/saved_model.pb").exists()
     assert not any(b"C-00" in path.read_bytes() for path in (tmp_path / "model").glob("*.*") if path.suffix != ".keras")
-    words = [*LIGHT, "predict", "--model", "model", churn_folder / "next.csv", "--rank"]
+    words = [*LIGHT, ROOT, "predict", "--model", "model", churn_folder / "next.csv", "--rank"]
     found = pd.read_csv(io.BytesIO(subprocess.run(words, cwd=tmp_path, check=True, capture_output=True).stdout))
     np.testing.assert_allclose(
         found.iloc[:, 1], -np.sort(-churn_study.predict_proba(churn_folder / "next.csv")[:, 0]), atol=1e-6
@@ -55,6 +56,19 @@ def test_an_export_predicts_the_same_in_the_light_environment(churn_folder, chur
     (tmp_path / "model/model.json").write_text('{"automl_export": 9}')
     with pytest.raises(automl.InputError, match="export has format version 9"):
         automl.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_manifest_that_no_longer_fits_its_network_is_refused_and_its_threshold_may_change(version, churn_study):
+    folder = churn_study.export("model") if version == 2 else shutil.copytree(ROOT / "tests/fixtures/1/export", "model")
+    manifest = Path(folder, "model.json")
+    values = json.loads(manifest.read_text()) | {"threshold": 0.25}
+    manifest.write_text(json.dumps(values).replace(".0,", ","))
+    assert automl.load(folder).threshold == 0.25
+    del values["encoding"]["columns"][0]
+    manifest.write_text(json.dumps(values))
+    with pytest.raises(automl.InputError, match="changed or damaged"):
+        automl.load(folder)
 
 
 def test_dicts_are_predicted_as_their_table_is(churn_study):

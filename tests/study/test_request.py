@@ -1,5 +1,7 @@
 """What a command asks for, given what is stored. Nothing here trains."""
 
+from pathlib import Path
+
 import pytest
 
 from automl.errors import InputError
@@ -47,3 +49,19 @@ def test_no_cell_is_quoted_in_what_is_stored():
         assert cell in " ".join(ready.notes)
         assert cell not in ready.definition.model_dump_json()
     assert "5550177" not in ready.definition.model_dump_json()
+
+
+@pytest.mark.parametrize("line", [f'image_encoder = "{"a" * 300}"', 'data = "a\\u0000"', 'data = "~$book.xlsx"'])
+def test_a_path_that_cannot_be_is_named(line):
+    Path("s.toml").write_text(f'target = "churn"\n{line}')
+    with pytest.raises(InputError, match=r"cannot be a path|~\$book\.xlsx"):
+        load_data(resolve("s.toml", Options()))
+
+
+@pytest.mark.parametrize(
+    "line", [f"space.dropout = {10**400}", "space.learning_rate = {low = 0.1, high = inf}", f"trials = {10**30}"]
+)
+def test_a_number_too_large_to_compute_with_is_refused(line):
+    Path("s.toml").write_text(line)
+    with pytest.raises(InputError, match=r"dropout|learning_rate|trials"):
+        resolve("s.toml", Options(), customers())

@@ -60,6 +60,23 @@ def test_the_loop_matches_model_fit():
         np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+def test_a_models_own_penalties_and_constraints_act_as_in_model_fit():
+    def model():
+        keras.utils.set_random_seed(0)
+        own = {"kernel_regularizer": "l2", "activity_regularizer": "l1", "kernel_constraint": "unit_norm"}
+        layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(8, **own)]
+        return keras.Sequential([keras.Input((6, 6, 1)), *layers, keras.layers.Dense(3)])
+
+    data, stock = noise_images(), model()
+    ours = Training(model(), data, dataclasses.replace(DENSE, epochs=1), "log_loss", 0)
+    ours.run()
+    rows = ours.batches(0).ravel()
+    stock.compile(keras.optimizers.Adam(0.01), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    stock.fit(data.inputs[rows], data.answers[rows], 16, shuffle=False, verbose=0)
+    for found, expected in zip(ours.model.get_weights(), stock.get_weights(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
 def test_dropout_is_off_in_validation_and_the_graph_is_traced_once():
     training = training_of(dataclasses.replace(DENSE, dropout=0.5), data := noise_images())
     training.run()

@@ -7,6 +7,7 @@ from automl.errors import counted
 from automl.spec.encoding import Column, Scale
 
 _MAX_WHOLE_NUMBERS = 128
+_FARTHEST = 1e100  # some programs write the largest number for "no data", and its square is infinite
 
 Parts = dict[str, np.ndarray]
 
@@ -61,8 +62,10 @@ def _codes(part: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _scale(part: np.ndarray, plain: bool) -> Scale:
+    part = np.clip(part, -_FARTHEST, _FARTHEST)
     low, lower, median, upper, high = np.quantile(part, [0, 0.25, 0.5, 0.75, 1])
-    step = 10.0 ** (np.floor(np.log10(high - low)) - 2)  # the exact ends would be two of the user's cells
+    span = max(high - low, 1 / _FARTHEST)
+    step = 10.0 ** (np.floor(np.log10(span)) - 2)  # the exact ends would be two of the user's cells
     ends = {"low": np.floor(round(low / step, 6)) * step, "high": np.ceil(round(high / step, 6)) * step}
     if plain:
         return Scale(center=part.mean(), spread=part.std() or 1.0, **ends)

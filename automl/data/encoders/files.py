@@ -14,6 +14,7 @@ from automl.data.encoders import families
 from automl.data.encoders.families import CONFIG, FAMILIES, WEIGHTS, checksum_of, in_memory
 from automl.data.read.cache import cached
 from automl.errors import AutoMLError, InputError
+from automl.paths import given_path
 from automl.spec.contents import Encoder, Family
 
 _CARD, _ONNX = "README.md", "model.onnx"
@@ -21,9 +22,9 @@ _CARD, _ONNX = "README.md", "model.onnx"
 
 def find(family: Family, wanted: str | None) -> Encoder:
     """For a new study: the default, a folder, or a name on the hub as it stands today. Raises OutOfReach."""
-    revision, is_folder = None, bool(wanted) and Path(wanted or "").expanduser().is_dir()
+    revision, is_folder = None, bool(wanted) and given_path(wanted or "").is_dir()
     if is_folder:
-        folder = Path(wanted or "").expanduser().resolve()
+        folder = given_path(wanted or "").resolve()
         name = folder.name
     else:
         name = wanted or FAMILIES[family].default

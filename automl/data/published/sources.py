@@ -15,6 +15,7 @@ from automl.data.read.formats.files import read_table
 from automl.data.read.raw import Raw, of_images
 from automl.data.read.table import table_of
 from automl.errors import AutoMLError, InputError, did_you_mean
+from automl.paths import given_path
 from automl.spec.definition import Reading
 
 
@@ -22,7 +23,7 @@ def read_source(
     source: str, copy: str | None, image_size: int | None = None, reading: Reading | None = None
 ) -> list[Raw]:
     reading = reading or Reading()
-    local = Path(copy).expanduser() if copy else None
+    local = given_path(copy) if copy else None
     if local and not local.exists():
         raise InputError(f"There is no file or folder {local}. Check --data.")
     if source.startswith("tfds:"):

@@ -21,7 +21,7 @@ from PIL import Image
 
 from automl.data.published.download import PAUSES, TIMEOUT_SECONDS, USER_AGENT
 from automl.data.read import images
-from automl.data.read.cache import cache_folder
+from automl.data.read.cache import cache_folder, new_mapped
 from automl.errors import InputError, some
 from automl.spec.encoding import ImageEncoding
 
@@ -51,7 +51,7 @@ def export(name: str, folder: Path, local: Path | None, image_size: int | None, 
     labels: dict[str, list[str]] = {}
     for part, split in parts.items():
         shape = (splits[split].num_examples, encoding.height, encoding.width, encoding.channels)
-        pixels, labels[part] = np.lib.format.open_memmap(folder / f"{part}.npy", "w+", np.uint8, shape), []
+        pixels, labels[part] = new_mapped(folder / f"{part}.npy", shape), []
         for index, (content, label) in enumerate(examples(split)):
             image = images.decode(content, encoding)
             pixels[index] = image.swapaxes(0, 1) if transposes else image

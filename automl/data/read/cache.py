@@ -90,6 +90,15 @@ def mapped(path: Path) -> np.ndarray:
     return np.load(path, mmap_mode="c")
 
 
+def new_mapped(path: Path, shape: tuple[int, ...]) -> np.memmap:
+    """Bytes to fill. Their room is taken at once, because writing to a map on a full disk kills the process."""
+    array = np.lib.format.open_memmap(path, "w+", np.uint8, shape)
+    if hasattr(os, "posix_fallocate"):
+        with path.open("r+b") as file:
+            os.posix_fallocate(file.fileno(), 0, path.stat().st_size)
+    return array
+
+
 def file_stamp(path: Path) -> tuple[str, int, int] | None:
     """What tells a file from its earlier contents."""
     try:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from automl.data.read.cache import cached, file_stamp, mapped, report_progress
+from automl.data.read.cache import cached, file_stamp, mapped, new_mapped, report_progress
 from automl.data.read.image_files import printable
 from automl.errors import InputError, counted, some
 from automl.spec.encoding import ImageEncoding
@@ -183,7 +183,7 @@ def decode_once(paths: Sequence[Path], encoding: ImageEncoding) -> Decoded:
     """`decode_all`, kept on disk until a file changes."""
 
     def fill(folder: Path) -> None:
-        into = np.lib.format.open_memmap(folder / "pixels.npy", "w+", np.uint8, _shape(len(paths), encoding))
+        into = new_mapped(folder / "pixels.npy", _shape(len(paths), encoding))
         decoded = decode_all(paths, encoding, into)
         if len(decoded.pixels) < len(into):
             np.save(folder / "readable.npy", decoded.pixels)

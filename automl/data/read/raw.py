@@ -12,6 +12,7 @@ from automl.data.read.formats import parquet
 from automl.data.read.formats.files import read_table
 from automl.data.read.table import Table, check_size, table_of
 from automl.errors import InputError
+from automl.paths import given_path
 from automl.spec.choices import InputName
 from automl.spec.contents import Embedding
 from automl.spec.definition import Reading
@@ -71,7 +72,7 @@ def read_raw(given: Any, encoding: str | None = None, reading: Reading | None = 
         data, *test = read_raw(given.data, encoding, reading)
         return [_with_columns(data, given.columns), *test]
     if isinstance(given, str | Path):
-        path = Path(given).expanduser()
+        path = given_path(given)
         if path.is_dir() and not parquet.holds(path):
             return _of_folder(path)
         return [Raw(replace(read_table(path, encoding, reading), folder=path.parent))]

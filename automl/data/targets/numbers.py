@@ -38,6 +38,11 @@ def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
     signs = {"never_negative": bool(values.min() >= 0), "always_positive": bool(values.min() > 0)}
     mean = float(np.average(values, weights=answers.weights))
     spread = float(np.sqrt(np.average((values - mean) ** 2, weights=answers.weights)))
+    if not 0 < spread < np.inf:
+        raise InputError(
+            f"The target {name!r} runs from {values.min():g} to {values.max():g}, too extreme to compute with. "
+            "Change its unit, or empty the cells that stand for no value."
+        )
     sizes = {"mean": mean, "median": _median(values, answers.weights), "spread": spread}
     return answers.target.replace(**sizes, **signs), []
 

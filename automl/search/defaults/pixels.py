@@ -21,10 +21,12 @@ _CONVOLUTIONS: Space = {
 # It suits what is drawn by hand, and not what a camera has aligned.
 _WARPED: Params = {"rotation": 12.0, "bend": 0.04}
 _LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}  # for the recipes with many epochs
+_BATCH_PIXELS = 2**20  # a step of convolutions then needs about a gigabyte
 
 
 def dense_space(data: DataDefinition) -> Space:
     return {
+        "batch_size": Range(low=min(16, _fitting_batch(data)), high=min(1024, 4 * _fitting_batch(data)), log=True),
         "beta_2": (0.99,),
         "label_smoothing": Range(low=0.0, high=0.2),
         "shift": Range(low=0, high=max(1, max(data.shape.inputs[:2]) // 8)),
@@ -71,4 +73,9 @@ def conv_recipes(data: DataDefinition) -> Recipes:
 
 
 def _training(data: DataDefinition) -> Params:
-    return {"label_smoothing": 0.1, "weight_decay": 0.05, "batch_size": 32 if data.rows < 5000 else 128}
+    usual = 32 if data.rows < 5000 else 128
+    return {"label_smoothing": 0.1, "weight_decay": 0.05, "batch_size": min(usual, _fitting_batch(data))}
+
+
+def _fitting_batch(data: DataDefinition) -> int:
+    return max(1, _BATCH_PIXELS // math.prod(data.shape.inputs[:2]))

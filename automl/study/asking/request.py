@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from automl.errors import InputError, did_you_mean
+from automl.paths import given_path
 from automl.search.user_code import UserCode
 from automl.spec.definition import Definition, LastRun
 from automl.spec.own import OWN
@@ -71,7 +72,7 @@ class _Start(NamedTuple):
 
 def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None, use_storage: bool = True) -> Request:
     """Reads the storage if it exists, and changes nothing."""
-    file = read_study_file(Path(study).expanduser()) if is_study_file(study) else StudyFile(study, Options())
+    file = read_study_file(given_path(study)) if is_study_file(study) else StudyFile(study, Options())
     options = file.options.overridden_by(flags)
     name, address = checked_name(options.name or file.name), parse_address(options.storage)
     database = None
@@ -103,8 +104,8 @@ def resolve(study: str, flags: Options, data: Any = None, test_data: Any = None,
 
 def stored_study(study: str, storage: str | None) -> StoredStudy:
     """The stored study of this name, or the one that this study file made."""
-    if is_study_file(study) and Path(study).expanduser().is_file():
-        file = read_study_file(Path(study).expanduser())
+    if is_study_file(study) and given_path(study).is_file():
+        file = read_study_file(given_path(study))
         study, storage = file.options.name or file.name, storage or file.options.storage
     return get_study(Database.open(parse_address(storage)), study)
 
@@ -120,7 +121,7 @@ def stored_studies(storage: str | None) -> list[Listed]:
 
 def for_stored(stored: StoredStudy, study: str, options: Options, data: Any = None, test_data: Any = None) -> Request:
     """A request that only reads a stored study's data, to train one of its trials again or to report on it."""
-    path, settings = Path(study).expanduser(), stored.definition.settings
+    path, settings = given_path(study), stored.definition.settings
     file = read_study_file(path) if is_study_file(study) and path.is_file() else StudyFile(study, Options())
     code = file.code
     if file.options.own.metric:
@@ -190,7 +191,7 @@ def _this_run(options: Options, settings: Settings, before: LastRun | None, in_m
 
 
 def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())
+    return str(given_path(path).absolute())
 
 
 def _check_has_data(request: Request, study: str, database: Database | None) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from automl.errors import InputError
+from automl.paths import given_path
 from automl.search.user_code import UserCode
 from automl.study.asking.options import Options, parse_options
 
@@ -38,9 +39,12 @@ def read_study_file(path: Path) -> StudyFile:
     values = dict(_python_options(code) if code else _toml_options(path, text))
     for key in ("data", "test_data", "test-data", "tensorboard"):  # paths start from the file's own folder
         if isinstance(values.get(key), str | Path) and not str(values[key]).startswith("tfds:"):
-            values[key] = path.absolute().parent / Path(values[key]).expanduser()
+            values[key] = path.absolute().parent / given_path(values[key])
     for key in ("text_encoder", "text-encoder", "image_encoder", "image-encoder"):  # else it is a name on the hub
-        if isinstance(values.get(key), str | Path) and (folder := path.absolute().parent / values[key]).is_dir():
+        if (
+            isinstance(values.get(key), str | Path)
+            and (folder := path.absolute().parent / given_path(values[key])).is_dir()
+        ):
             values[key] = folder
     return StudyFile(path.stem, parse_options(values, path.name), code)
 

@@ -83,3 +83,14 @@ def test_a_spelling_slip_counts_as_the_usual_value_and_is_shown():
     found, expected = (prepared(rows, customers(50, seed=1), target="churn") for rows in (slipped, clean))
     np.testing.assert_array_equal(found.dataset.inputs, expected.dataset.inputs)
     assert any("('PRO') as the usual spelling" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("cells", [[1.7976931348623157e308, -1e308, 3.0, 4.0], [0.0, 1e-320, 5e-324, 0.0]])
+@pytest.mark.parametrize("training", ["tuned", "plain"])
+def test_numbers_at_the_ends_of_floating_point_are_encoded_and_as_a_target_refused(cells, training):
+    rows = FRAME.assign(x=np.resize(cells, len(FRAME)))
+    found = prepared(rows, target="churn", training=training)
+    assert np.isfinite(found.dataset.inputs).all()
+    assert "Infinity" not in found.definition.model_dump_json()
+    with pytest.raises(InputError, match="too extreme"):
+        prepared(rows, target="x", task="regression", training=training)

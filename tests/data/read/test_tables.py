@@ -141,6 +141,13 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
         read_table(tmp_path / "swollen.csv.gz")
 
 
+def test_a_row_past_the_limit_is_refused_by_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "_BLOCK", 2**10)
+    (tmp_path / "t.csv").write_text("a,b\n" + "1,2\n" * 300 + "1," + "x" * 5000 + "\n")
+    with pytest.raises(InputError, match="a row of over 8 MiB"):
+        read_table(tmp_path / "t.csv")
+
+
 def test_an_accent_far_into_a_windows_file_is_read(tmp_path):
     (tmp_path / "t.csv").write_bytes(("a,b\n" + "1,plain\n" * 700_000 + "2,Málaga\n").encode("cp1252"))
     assert read_table(tmp_path / "t.csv").frame["b"].iloc[-1] == "Málaga"

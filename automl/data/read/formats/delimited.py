@@ -46,8 +46,8 @@ class _Scan:
 
 
 def read(path: Path, encoding: str | None, reading: Reading) -> Table:
-    form, checksum = grid.known_form(path, reading)
     scan = _scan(path)
+    form, checksum = grid.known_form(path, reading)
     form = form or _guess_form(path, scan, encoding, reading).replace(checksum=checksum)
     file = _File(path, form, encoding)
     check_size(path.name, scan.lines, file.width)  # before a cell is in memory

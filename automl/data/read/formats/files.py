@@ -95,4 +95,8 @@ def _explained(path: Path, encoding: str | None) -> Iterator[None]:
     except UnicodeError:
         raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding.") from None
     except _DAMAGED as error:
+        if "straddles two block boundaries" in str(error):  # as Arrow puts it
+            raise InputError(
+                f"{path.name} has a row of over 8 MiB, the limit. Shorten it, or close the quote that runs on."
+            ) from None
         raise InputError(f"{path.name} cannot be read as a table: {error}. Save it again.") from None
