@@ -1,5 +1,6 @@
 """Paths as users give them."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -10,8 +11,10 @@ _LONGEST_NAME, _LONGEST_PATH = 255, 4000  # bytes
 
 def given_path(given: str | os.PathLike[str]) -> Path:
     """With `~` as the home folder. A name such as `~$book.xlsx` stays as it is."""
-    path = Path(os.path.expanduser(given))  # noqa: PTH111, which raises for such a name
-    written = os.fsencode(path)
-    if b"\0" in written or len(written) > _LONGEST_PATH or max(map(len, written.split(b"/"))) > _LONGEST_NAME:
-        raise InputError(f"{some([given])} cannot be a path: it is too long, or holds a null character. Correct it.")
-    return path
+    with contextlib.suppress(ValueError):  # characters that no file's name can have
+        path = Path(os.path.expanduser(given))  # noqa: PTH111, which raises for such a name
+        written = os.fsencode(path)
+        longest_name = max(map(len, written.split(b"/")))
+        if b"\0" not in written and len(written) <= _LONGEST_PATH and longest_name <= _LONGEST_NAME:
+            return path
+    raise InputError(f"{some([given])} cannot be a path: it is too long, or has an impossible character. Correct it.")

@@ -108,7 +108,7 @@ def compare(
 
     def predictor_of(model: Predictor | Run | PathLike) -> Predictor:
         if isinstance(model, str | os.PathLike):
-            return load(model) if is_export(given_path(model)) else open_study(model, storage).predictor
+            return load(model) if is_export(model) else open_study(model, storage).predictor
         return model.predictor if isinstance(model, Run) else model
 
     return comparison.compare(predictor_of(first), predictor_of(second), data, metric, encoding)

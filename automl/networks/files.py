@@ -60,7 +60,7 @@ def _scratch_file() -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder, "model.keras")
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOENT):  # the last: tempfile finds no folder with room
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) or "No usable temporary directory" in str(error):
             raise DiskFull("the folder for temporary files") from None
         raise
 

@@ -1,9 +1,11 @@
 """A folder that predicts on its own: `model.json`, the network as ONNX and in Keras, any encoders and a model card."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from pydantic import Field, ValidationError
 from automl import migrations
 from automl.data.encoders import files as encoder_files
 from automl.errors import InputError
+from automl.paths import given_path
 from automl.predictor.network import Network
 from automl.predictor.predictor import Predictor
 from automl.spec.contents import Family
@@ -72,8 +75,10 @@ def load_export(folder: Path) -> Predictor:
     return predictor
 
 
-def is_export(folder: Path) -> bool:
-    return (folder / MANIFEST).exists()
+def is_export(name: str | os.PathLike[str]) -> bool:
+    with contextlib.suppress(InputError):  # a study's name need not be a possible path
+        return (given_path(name) / MANIFEST).exists()
+    return False
 
 
 def read_manifest(folder: Path) -> Manifest:

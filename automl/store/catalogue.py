@@ -90,8 +90,8 @@ def delete_study(study: StoredStudy) -> None:
                 f"Workers are running {study.name!r}. Use automl stop first; a lost one counts as stopped after "
                 f"{study.database.timing.grace:.0f} s."
             )
+        _remove_ours(connection, study.key)  # first, so that a silent worker's lease ends before its trial goes
         tables.delete_study(connection, study.study_id)
-        _remove_ours(connection, study.key)
 
     study.database.write(study.name, delete)
     study.database.compact()

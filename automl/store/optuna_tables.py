@@ -115,6 +115,7 @@ def any_has_params(
     chosen: Mapping[str, Any],
     distributions: Mapping[str, BaseDistribution],
 ) -> bool:
+    """Likewise for parameters. It may have more."""
     pairs = [(name, float(distributions[name].to_internal_repr(value))) for name, value in chosen.items()]
     return _any_has(connection, study_id, condition, params.c["param_name", "param_value"], pairs)
 

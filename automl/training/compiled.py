@@ -94,7 +94,8 @@ class Compiled:
             x = augment(tf.cast(tf.gather(inputs, batch), tf.float32), self.recipe, tf.stack([self.seed, done]))
             bags = [part[entries[2][index] : entries[2][index + 1]] for part in entries[:2]]
             shown, gradients = self._gradients([x, *bags], batch)
-            with tf.control_dependencies([each for each in gradients if each is not None]):  # or weights are copied
+            # A weight that another gradient still needs would be copied before its update.
+            with tf.control_dependencies([each for each in gradients if each is not None]):
                 self.optimiser.update(gradients, tf.gather(rates, index), done + 1)
             return index + 1, total + shown
 
@@ -104,17 +105,23 @@ class Compiled:
 
     def _gradients(self, inputs: list[Any], batch: Any) -> tuple[Any, list[Any]]:
         """The loss to show, and the gradients at the optimiser's weights. Statistics and random states move on."""
-        model, weights = self.model, [weight.value() for weight in self.optimiser.weights]
+        model, variables = self.model, self.model.trainable_variables
         answers = tf.gather(self.answers, batch)
         row_weights = None if self.row_weights is None else tf.gather(self.row_weights, batch)
-        scope = keras.StatelessScope(list(zip(model.trainable_variables, weights, strict=True)), collect_losses=True)
+        values = [weight.value() for weight in self.optimiser.weights]
+        scope = keras.StatelessScope(list(zip(variables, values, strict=True)), collect_losses=True)
+        given = list(map(scope.get_current_value, variables))
         with scope, tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(weights)
+            tape.watch(given)
             outputs = tf.cast(fed(model, inputs, training=True), tf.float32)
             scored = answers, outputs, row_weights, self.target, self.recipe
             loss = self.head.loss(*scored)
             penalised = sum([*model.losses, *penalties(model, self.recipe, self._rows)], loss)
-        gradients = [each if each is None else tf.convert_to_tensor(each) for each in tape.gradient(penalised, weights)]
+        used = list(map(scope.get_current_value, variables))
+        gradients = [each if each is None else tf.convert_to_tensor(each) for each in tape.gradient(penalised, used)]
+        for weight, before, after in zip(self.optimiser.weights, given, used, strict=True):
+            if after is not before:  # a layer such as SpectralNormalization has changed it
+                weight.assign(after, read_value=False)
         for variable in model.non_trainable_variables:
             if (value := scope.get_current_value(variable)) is not None:
                 variable.assign(value)

@@ -62,7 +62,9 @@ def work(job: Job, presence: Presence, told_to_stop: Callable[[], bool], max_gro
             if memory - least > max_growth:
                 return False
         else:
-            time.sleep(lease)
+            until = time.monotonic() + min(lease, job.seconds_left())
+            while time.monotonic() < until and not told_to_stop():
+                time.sleep(0.1)
     return True
 
 

@@ -36,7 +36,7 @@ def test_an_export_predicts_the_same_in_the_light_environment(churn_folder, chur
     run(churn_folder, "export", "--study", NAME, "--output", tmp_path / "model", "--format", "savedmodel")
     assert (tmp_path / "model/savedmodel/1/saved_model.pb").exists()
     assert not any(b"C-00" in path.read_bytes() for path in (tmp_path / "model").glob("*.*") if path.suffix != ".keras")
-    words = [*LIGHT, ROOT, "predict", "--model", "model", churn_folder / "next.csv", "--rank"]
+    words = [*LIGHT, "predict", "--model", "model", churn_folder / "next.csv", "--rank"]
     found = pd.read_csv(io.BytesIO(subprocess.run(words, cwd=tmp_path, check=True, capture_output=True).stdout))
     np.testing.assert_allclose(
         found.iloc[:, 1], -np.sort(-churn_study.predict_proba(churn_folder / "next.csv")[:, 0]), atol=1e-6

@@ -119,7 +119,7 @@ def test_workers_that_keep_proposing_the_same_trial_go_their_own_ways(options):
         return str(planner.propose(trials).params)
 
     assert proposed(0) == proposed(2)
-    assert len({proposed(3) for _ in range(5)}) > 1
+    assert len({proposed(3) for _ in range(8)}) > 1
 
 
 def test_the_sampler_sees_the_members_first_and_then_the_finer_score_where_accuracy_ties():

@@ -78,7 +78,7 @@ def test_the_urls_own_timeout_is_kept(postgres):
 
 def test_a_full_disk_is_no_outage(postgres):
     full = "DO $$ BEGIN RAISE disk_full USING MESSAGE = 'No space left on device'; END $$"
-    with pytest.raises(AutoMLError, match="failed: No space left"):
+    with pytest.raises(AutoMLError, match="is full"):
         create(postgres.new_database()).write(lambda connection: connection.exec_driver_sql(full))
 
 

@@ -60,12 +60,14 @@ def test_the_loop_matches_model_fit():
         np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-def test_a_models_own_penalties_and_constraints_act_as_in_model_fit():
+def test_a_models_own_penalties_constraints_and_assignments_act_as_in_model_fit():
     def model():
         keras.utils.set_random_seed(0)
         own = {"kernel_regularizer": "l2", "activity_regularizer": "l1", "kernel_constraint": "unit_norm"}
         layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(8, **own)]
-        return keras.Sequential([keras.Input((6, 6, 1)), *layers, keras.layers.Dense(3)])
+        return keras.Sequential(
+            [keras.Input((6, 6, 1)), *layers, keras.layers.SpectralNormalization(keras.layers.Dense(3))]
+        )
 
     data, stock = noise_images(), model()
     ours = Training(model(), data, dataclasses.replace(DENSE, epochs=1), "log_loss", 0)

@@ -22,7 +22,13 @@ def read(table: Table, name: str, target: Target, verbatim: bool = False) -> Ans
 
 
 def check(answers: Answers) -> None:
-    """Any numbers can be learned."""
+    """Beyond these sizes, a square is infinite or 0."""
+    largest = np.abs(answers.values[answers.present]).max(initial=0)
+    if largest and not 1e-100 < largest < 1e100:
+        raise InputError(
+            f"The target {answers.target.name!r} has a size of up to {largest:g}, too extreme to compute with. "
+            "Change its unit, or empty the cells that stand for no value."
+        )
 
 
 def strata(answers: Answers) -> np.ndarray:
@@ -38,11 +44,6 @@ def fit(answers: Answers, positive: str | None) -> tuple[Target, list[str]]:
     signs = {"never_negative": bool(values.min() >= 0), "always_positive": bool(values.min() > 0)}
     mean = float(np.average(values, weights=answers.weights))
     spread = float(np.sqrt(np.average((values - mean) ** 2, weights=answers.weights)))
-    if not 0 < spread < np.inf:
-        raise InputError(
-            f"The target {name!r} runs from {values.min():g} to {values.max():g}, too extreme to compute with. "
-            "Change its unit, or empty the cells that stand for no value."
-        )
     sizes = {"mean": mean, "median": _median(values, answers.weights), "spread": spread}
     return answers.target.replace(**sizes, **signs), []
 

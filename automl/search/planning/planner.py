@@ -22,7 +22,7 @@ from automl.store.records import SAMPLED, Record, Source, origin_of
 from automl.store.work.leases import Proposal
 
 _AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED, Source.LONGER)  # refused if too large, never narrowed
-_CROWDED = 3  # proposals in a row that another worker made first
+_CROWDED = 3  # proposals that another worker made first, and few that it did not
 
 
 class Planner:
@@ -32,14 +32,14 @@ class Planner:
         self._sources = sources.OF_A_GRID if is_grid else sources.SOURCES
         self._cells = space.grid_cells(definition) if is_grid else []
         self._own = mirror.OwnSampler(job.own.sampler, {}) if job.own.sampler else None
-        self._refusals, self._is_crowded = 0, False
+        self._refusals = 0.0
 
     def heard(self, was_taken: bool) -> None:
         """Workers that know the same trials propose the same one. In a crowd, each turns to a seed of its own."""
-        self._refusals = self._refusals + 1 if was_taken else 0
-        if self._refusals >= _CROWDED:
+        self._refusals = self._refusals + 1 if was_taken else max(0, self._refusals - 0.25)
+        if was_taken and self._refusals >= _CROWDED:
             settings = self.definition.settings.replace(seed=secrets.randbits(31))
-            self.definition, self._is_crowded = self.definition.replace(settings=settings), True
+            self.definition = self.definition.replace(settings=settings)
 
     def propose(self, trials: Sequence[FrozenTrial], blend: Blend | None = None) -> Proposal | None:
         """A trial that the study has not had, or None when there is none that fits the time left."""
@@ -49,7 +49,9 @@ class Planner:
         known = {frozenset(trial.params.items()) for trial in counted}
         leaders = leaders_of(trials, self.definition, blend)
         members = [leader for leader in leaders if leader.weight]
-        now = Situation(self.definition, self.job, self.pace, trials, members, self._cells, visited, self._is_crowded)
+        now = Situation(
+            self.definition, self.job, self.pace, trials, members, self._cells, visited, self._spread(counted)
+        )
         valued = trials if self._own else mirror.valued_by_place(trials, leaders, self.definition.metric)
         for source in self._sources:
             for wish in source(now):
@@ -67,6 +69,13 @@ class Planner:
             return proposal
         epochs = self.pace.epochs(proposal.params, wish.length)
         return replace(proposal, params=proposal.params | {"epochs": epochs}) if epochs else None
+
+    def _spread(self, trials: Sequence[FrozenTrial]) -> int:
+        """It doubles with each refusal in a crowd, and reaches no entry that the budget would not."""
+        if self._refusals < _CROWDED:
+            return 1
+        spread = int(2 ** min(self._refusals, 12))
+        return min(spread, max(1, self.job.trials - len(trials))) if self.job.trials else spread
 
     def _completed(self, wish: Wish, trials: Sequence[FrozenTrial]) -> Proposal | None:
         definition, code = self.definition, self.job.code

@@ -1,6 +1,6 @@
 """Where trials come from. The planner grants the first wish of `SOURCES` that is new and fits the time."""
 
-import secrets
+import random
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -47,7 +47,7 @@ class Situation:
     members: Sequence[Leader]  # of the blend, the weightiest first
     cells: Sequence[Params]  # of a grid
     visited: Collection[Origin]
-    is_crowded: bool  # so many workers plan at once that each must go its own way
+    spread: int  # the first so many entries of a list come in a random order, so that workers choose different ones
 
     @property
     def share_left(self) -> float:
@@ -57,7 +57,8 @@ class Situation:
     def unvisited(self, source: Source, points: Sequence[Params]) -> list[tuple[Origin, Params]]:
         numbered = [(Origin(source, number), point) for number, point in enumerate(points, 1)]
         left = [(origin, point) for origin, point in numbered if origin not in self.visited]
-        return secrets.SystemRandom().sample(left, len(left)) if self.is_crowded else left
+        first = left[: self.spread]
+        return random.Random().sample(first, len(first)) + left[self.spread :]
 
 
 def queued(now: Situation) -> Iterator[Wish]:
@@ -109,13 +110,13 @@ def near_a_member(now: Situation) -> Iterator[Wish]:
         yield from (Wish(SAMPLED, {}, _SAMPLE, attempt=attempt) for attempt in _NEAR_ATTEMPTS)
         return
     for attempt in _NEAR_ATTEMPTS:
-        random = np.random.default_rng([now.definition.settings.seed, len(now.trials), attempt])
-        leader = neighbours.choose_leader(now.members, now.trials, random)
+        chance = np.random.default_rng([now.definition.settings.seed, len(now.trials), attempt])
+        leader = neighbours.choose_leader(now.members, now.trials, chance)
         # A leader that a short timeout cut down must not hold back the trials of a longer one.
         usual = now.pace.epochs(leader | {"epochs": now.pace.usual["epochs"]}, _SAMPLE._replace(least=0)) or 1
         leader = leader | {"epochs": max(leader["epochs"], usual)}
         length = _NEIGHBOUR if now.pace.epochs(leader, _NEIGHBOUR) else _SLOW_NEIGHBOUR
-        yield Wish(SAMPLED, neighbours.kept_values(leader, random), length, leader, attempt)
+        yield Wish(SAMPLED, neighbours.kept_values(leader, chance), length, leader, attempt)
 
 
 def anywhere(now: Situation) -> Iterator[Wish]:

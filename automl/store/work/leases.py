@@ -108,7 +108,8 @@ class Lease:
         """Under the lock of this lease alone, so that no other worker waits for a report or an upload."""
 
         def if_held(connection: sql.Connection) -> None:
-            if _lock(self.study, connection, self.trial.number) != self.token:
+            lease = _locked(self.study, connection, self.trial.number)
+            if lease is None or lease.token != self.token:
                 raise LeaseLost
             change(connection)
 
@@ -160,11 +161,14 @@ def claim(presence: Presence, budget: int | None, proposal: Proposal | None = No
 def reap(study: StoredStudy, connection: sql.Connection, presence: Presence | None = None) -> None:
     """Put the trials of dead workers back to wait, and give up one that keeps killing them."""
     live = live_workers(study, connection, trust_silence=bool(presence and presence.is_steady))
-    for lease in _abandoned(study, connection, live):
-        if lease.worker is None:
-            _release(study, connection, lease.number, 0)
-        elif _lock(study, connection, lease.number) != lease.token:
+    for seen in _abandoned(study, connection, live):
+        lease = _locked(study, connection, seen.number)
+        if lease is None or lease.token != seen.token:
             continue  # the silent worker has just let go of it
+        if _state(study, connection, lease.number).is_finished():  # by Optuna's `tell`
+            _forget(study, connection, lease.number)
+        elif lease.worker is None:
+            _release(study, connection, lease.number, 0)
         elif lease.deaths + 1 < MAX_DEATHS:
             _release(study, connection, lease.number, 1)
         else:
@@ -203,19 +207,19 @@ def _room(study: StoredStudy, connection: sql.Connection, budget: int | None) ->
 
 
 def _abandoned(study: StoredStudy, connection: sql.Connection, live: set[str]) -> list[Any]:
-    """The leases of running trials that no live worker holds.
+    """The leases that no live worker holds, but for those of waiting trials.
 
     One has no worker at all when Optuna's `ask` has handed out an interrupted trial of ours.
     """
     trials = tables.trials.c
-    running = sql.select(trials.number).where(trials.study_id == study.study_id, trials.state == TrialState.RUNNING)
-    leases = connection.execute(_leases.select().where(_leases.c.study == study.key, _leases.c.number.in_(running)))
+    waiting = sql.select(trials.number).where(trials.study_id == study.study_id, trials.state == TrialState.WAITING)
+    leases = connection.execute(_leases.select().where(_leases.c.study == study.key, _leases.c.number.not_in(waiting)))
     return [lease for lease in leases if lease.worker not in live]
 
 
-def _lock(study: StoredStudy, connection: sql.Connection, number: int) -> str | None:
-    """The lease's token, which now stays as it is to the end of the transaction."""
-    return connection.scalar(sql.select(_leases.c.token).where(_of(study, number)).with_for_update())
+def _locked(study: StoredStudy, connection: sql.Connection, number: int) -> Any:
+    """The lease's row or None, which nobody else can change to the end of the transaction."""
+    return connection.execute(_leases.select().where(_of(study, number)).with_for_update()).first()
 
 
 def _resume_first(study: StoredStudy, connection: sql.Connection) -> int:
@@ -264,6 +268,10 @@ def _finish(
     trial_id = tables.trial_id_of(connection, study.study_id, number)
     tables.set_attrs(connection, tables.user_attrs, trial_id, record.user_attrs())
     tables.set_state(connection, trial_id, state, value)
+    _forget(study, connection, number)
+
+
+def _forget(study: StoredStudy, connection: sql.Connection, number: int) -> None:
     artifacts.remove(connection, artifacts.of(study.key, "checkpoint", number))
     connection.execute(_leases.delete().where(_of(study, number)))
 

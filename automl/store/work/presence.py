@@ -83,13 +83,14 @@ class Presence:
         def beat(connection: sql.Connection) -> None:
             if not self._ended.is_set():
                 self.beat(connection)
-                self._count_time(connection)
 
         while not self._ended.wait(self._timing.heartbeat):
             with contextlib.suppress(AutoMLError):  # the worker meets the same error, and reports it
                 self._impatient.write(beat, lock=self.worker)
+                self._impatient.write(self._count_time, lock=self.worker)  # apart, since all wait for that one row
 
     def _leave(self, connection: sql.Connection) -> None:
+        self.study.database.lock(connection, self.worker)  # after a beat that is under way
         self._count_time(connection)
         connection.execute(_workers.delete().where(self._own()))
 
@@ -107,9 +108,15 @@ def live_workers(study: StoredStudy, connection: sql.Connection, trust_silence: 
 
 
 def count_workers(study: StoredStudy) -> int:
-    """Quickly, and so with the dead that nobody has noticed yet."""
-    query = sql.select(sql.func.count()).where(_workers.c.study == study.key)
-    return study.read(lambda connection: connection.execute(query).scalar_one())
+    """By their heartbeats alone, which is quick."""
+
+    def count(connection: sql.Connection) -> int:
+        is_fresh = _workers.c.heartbeat >= study.database.now(connection) - study.database.timing.grace
+        return connection.execute(
+            sql.select(sql.func.count()).where(_workers.c.study == study.key, is_fresh)
+        ).scalar_one()
+
+    return study.read(count)
 
 
 def live_roles(database: Database, connection: sql.Connection, keys: list[str]) -> dict[str, Counter[Role]]:

@@ -106,7 +106,7 @@ def count_time(study: StoredStudy, connection: sql.Connection, was_trained: bool
     """Add the time since the last count. Workers count at each heartbeat, so a longer gap was an outage or a sleep."""
     now, longest = study.database.now(connection), 2 * study.database.timing.heartbeat
     gap = sql.case((_queue.c.touched < now - longest, longest), else_=now - _queue.c.touched) if was_trained else 0
-    own = _queue.c.study == study.key
+    own = sql.and_(_queue.c.study == study.key, _queue.c.touched < now)  # else another worker has counted further
     connection.execute(_queue.update().where(own).values(seconds=_queue.c.seconds + gap, touched=now))
 
 

@@ -121,8 +121,8 @@ def stored_studies(storage: str | None) -> list[Listed]:
 
 def for_stored(stored: StoredStudy, study: str, options: Options, data: Any = None, test_data: Any = None) -> Request:
     """A request that only reads a stored study's data, to train one of its trials again or to report on it."""
-    path, settings = given_path(study), stored.definition.settings
-    file = read_study_file(path) if is_study_file(study) and path.is_file() else StudyFile(study, Options())
+    settings, has_file = stored.definition.settings, is_study_file(study) and given_path(study).is_file()
+    file = read_study_file(given_path(study)) if has_file else StudyFile(study, Options())
     code = file.code
     if file.options.own.metric:
         stored.definition = stored.definition.given(file.options.own)

@@ -118,7 +118,7 @@ def _spend(order: Order, study: StoredStudy, prepared: Prepared, clock: Clock, l
     baselines = threading.Thread(target=_store_baselines, args=(study, prepared), daemon=True)
     baselines.start()
     deaths = Counter[int]()  # by the number of finished trials, so that progress starts the count again
-    while max(deaths.values(), default=0) < MAX_DEATHS:
+    while max(deaths.values(), default=0) <= MAX_DEATHS:  # one launch more gives up a trial that kills it
         if _watch(launcher, order, study, clock):
             seconds = order.job.seconds_left() + order.refit_seconds
             baselines.join(max(1.0, seconds) if order.job.deadline else None)

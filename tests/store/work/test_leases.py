@@ -96,7 +96,7 @@ def test_a_silent_worker_that_finishes_while_it_is_taken_for_dead_keeps_its_resu
     change(study, schema.workers.update().values(heartbeat=0))
     with ThreadPoolExecutor(1) as threads:
         with study.database.transaction(lease.token) as connection:
-            leases._lock(study, connection, 0)
+            leases._locked(study, connection, 0)
             leases._finish(study, connection, 0, TrialState.COMPLETE, 1.0, Record())
             other = threads.submit(claim, Presence(study), 1)
             wait_for(lambda: study.read(lambda connection: connection.exec_driver_sql(AWAITED_LOCKS).scalar()))
@@ -110,6 +110,16 @@ def test_a_proposal_that_another_worker_made_first_is_turned_down(storage, origi
     claim(presence, None, replace(proposal(1), record=Record(Origin(Source.RECIPE, 1))))
     assert claim(presence, None, replace(proposal(depth), record=Record(origin))) == "open"
     assert claim(presence, None, replace(proposal(3), record=Record(Origin(Source.RECIPE, 2)))).trial.number == 1
+
+
+def test_a_dead_workers_trial_that_a_user_has_failed_holds_no_place_in_the_budget(storage):
+    claim(Presence(study := create(storage)), 1, proposal(1)).save_checkpoint(b"halfway")
+    change(study, schema.workers.delete())
+    study.optuna_study().tell(0, state=TrialState.FAIL)
+    presence = Presence(study)
+    assert claim(presence, 1) == "open"
+    claim(presence, 1, proposal(2), 1).finish(TrialState.COMPLETE, 1.0, Record())
+    assert_whole("s", storage, 1, failed=1)
 
 
 def test_after_an_outage_nobody_is_taken_for_dead_at_once(storage):
