@@ -1,38 +1,59 @@
-"""Training speed on MNIST: all our workers together, against `model.fit` and NumPy's matrix product."""
+"""Training speed in float32: all our workers together, against NumPy's matrix product and `model.fit`."""
 
 import os
+import statistics
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-from command import arguments, optimize, trials_of
+import suite
+from command import arguments, from_file
 
 from automl.data.published.sources import read_source
 from automl.machine import usable_cores
+from automl.networks.cost import cost
+from automl.store.records import Record
+from automl.study.asking.request import stored_study
 
-STUDY = """source = "tfds:mnist"
-model = "dense"
-training = "plain"
-pruner = "none"
-patience = 0
-[space]
-depth = 2
-width = {width}
-activation = "relu"
-batch_size = 100
-epochs = {epochs}
-learning_rate = {{low = 0.0005, high = 0.002}}
-"""
-TRAINING_ROWS = 54_000
+ROUNDS = 3
+WHOLE = {"pruner": "none", "patience": 0, "trials": usable_cores()}  # one whole trial for each worker
+RATES = {"low": 0.0005, "high": 0.002}  # so that the trials differ
 
 
-def our_rate(data, width, epochs):
-    """Epochs a second in float32, with tracing and validation, while every worker trains."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "speed.toml").write_text(STUDY.format(width=width, epochs=epochs))
-        optimize(folder, "speed.toml", "--data", data, "--trials", usable_cores())
-        return sum(epochs / seconds for seconds in trials_of(folder, "speed")["seconds"])
+def mnist(data, folder, width):
+    options = WHOLE | {"source": "tfds:mnist", "data": str(data / "mnist"), "model": "dense", "training": "plain"}
+    space = {"depth": 2, "width": width, "activation": "relu", "batch_size": 100, "epochs": 5120 // width}
+    from_file(folder, "speed", options, space | {f"learning_rate.{end}": rate for end, rate in RATES.items()})
+
+
+def table(data, folder, width):
+    """The first recipe for tables, on five folds of housing."""
+    space = {"depth": 2, "width": width, "activation": "relu", "batch_size": 128, "epochs": 4096 // width}
+    space |= {"optimizer": "adam", "connection": "plain", "embedding": "piecewise", "bins": 16, "noise": 0.0}
+    suite.table(data, "housing", develop=True).study(folder, "speed", space, folds=5, **WHOLE)
+
+
+def search(data, folder, width):
+    """All that a default search trains there, at whatever widths. Muon's own products are not counted."""
+    suite.table(data, "housing", develop=True).study(folder, "speed", timeout=40)
+
+
+def speed_of(folder):
+    """Epochs and GFLOP a second of whole trials, with their tracing and validation."""
+    study = stored_study("speed", f"sqlite:///{folder}/storage/automl.db")
+    definition, efforts, work = study.definition, [], 0
+    shape, split = definition.data.shape, definition.data.split
+    rows = definition.data.rows * (1 - (1 / split.folds if split.folds > 1 else split.validation_fraction))
+    for trial in study.trials():
+        if effort := Record.of(trial).effort:
+            recipe = definition.recipe(trial.params)
+            widths = (*recipe.width, shape.outputs)
+            later = shape.members * sum(np.multiply(widths[:-1], widths[1:]))
+            # The first layer needs no gradient for its input.
+            work += effort.epochs_trained * rows * (4 * cost(recipe, shape).products + 2 * later)
+            efforts.append(effort)
+    seconds = sum(effort.seconds for effort in efforts) / usable_cores()
+    return sum(effort.epochs_trained for effort in efforts) / seconds, work / seconds / 1e9
 
 
 def fit_rate(data, epochs):
@@ -60,14 +81,18 @@ def matrix_product_gflops():
 
 if os.environ.get("OPENBLAS_CORETYPE"):
     raise SystemExit("Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE, which slow NumPy down.")
-mnist = arguments(__doc__).parse_args().data / "mnist"
-limit, rates = (
-    matrix_product_gflops(),
-    {width: our_rate(mnist, width, epochs) for width, epochs in ((256, 20), (512, 10))},
-)
-for width, rate in rates.items():
-    # The first layer needs no gradient for its input.
-    gflops = rate * TRAINING_ROWS * (4 * 784 * width + 6 * width * (width + 10)) / 1e9
-    print(f"width {width}: {rate:.2f} epochs/s, {gflops:.0f} GFLOP/s, {gflops / limit:.0%} of NumPy's {limit:.0f}")
-stock = fit_rate(mnist, 8)
-print(f"model.fit at width 256: {stock:.2f} epochs/s. Ours is {rates[256] / stock:.2f} times that.")
+os.environ["AUTOML_PRECISION"] = "float32"
+data = arguments(__doc__).parse_args().data
+for case, width in ((mnist, 256), (mnist, 512), (table, 128), (table, 256), (table, 512), (search, "any")):
+    rounds = []
+    for _ in range(ROUNDS):
+        with tempfile.TemporaryDirectory() as scratch:
+            limit = matrix_product_gflops()
+            case(data, scratch, width)
+            epochs, gflops = speed_of(scratch)
+        rounds.append((epochs, gflops, limit, gflops / limit))
+    epochs, gflops, limit, share = map(statistics.median, zip(*rounds, strict=True))
+    each = ", ".join(f"{one[-1]:.1%}" for one in rounds)
+    found = f"{epochs:.2f} epochs/s, {gflops:.0f} GFLOP/s, {share:.1%} of NumPy's {limit:.0f} ({each})"
+    print(f"{case.__name__}, width {width}: {found}", flush=True)
+print(f"model.fit on MNIST at width 256: {fit_rate(data / 'mnist', 8):.2f} epochs/s")
