@@ -1,7 +1,6 @@
 """A folder that predicts on its own: `model.json`, the network as ONNX and in Keras, any encoders and a model card."""
 
 import contextlib
-import dataclasses
 import functools
 import hashlib
 import json
@@ -9,18 +8,18 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 from pydantic import Field, ValidationError
 
 from automl import migrations
 from automl.data.encoders import files as encoder_files
+from automl.data.inputs import INPUTS
 from automl.errors import InputError
 from automl.paths import given_path
 from automl.predictor.network import Network
 from automl.predictor.predictor import Predictor
 from automl.spec.contents import Family
 from automl.spec.definition import Provenance
-from automl.spec.encoding import Encoding, ImageEncoding, Target
+from automl.spec.encoding import Encoding, Target
 from automl.spec.frozen import Frozen
 from automl.spec.guidance import Guidance
 
@@ -70,7 +69,7 @@ def load_export(folder: Path) -> Predictor:
         manifest.provenance,
         manifest.guidance,
     )
-    if manifest.checksum is None and not _can_predict(predictor):
+    if manifest.checksum is None and not _fits_its_network(predictor):
         raise _changed(folder)
     return predictor
 
@@ -109,17 +108,18 @@ def _checksum(text: str) -> str:
     return hashlib.sha256(json.dumps(sealed).encode()).hexdigest()[:32]
 
 
-def _can_predict(predictor: Predictor) -> bool:
-    """Whether a blank row or image gets an answer. It does not where the manifest describes another network."""
-    encoding, quiet = predictor.encoding, dataclasses.replace(predictor, on_note=lambda note: None)
+def _fits_its_network(predictor: Predictor) -> bool:
+    """For an export without a checksum. It cannot have guidance, which came with that."""
+    encoding, target = predictor.encoding, predictor.target
+    if predictor.guidance != Guidance() or bool(target.classes) != (target.task == "classification"):
+        return False
     try:
-        if isinstance(encoding, ImageEncoding):
-            quiet.predict_frame(np.zeros((1, encoding.height, encoding.width, encoding.channels), np.uint8))
-        else:
-            quiet.answer(dict.fromkeys(column.name for column in encoding.columns))
+        if encoding.columns:
+            blank = dict.fromkeys(column.name for column in encoding.columns)
+            predictor.answer(blank)
+        return predictor.network.outputs(INPUTS[encoding.kind].made_up(encoding)).shape[1] == target.outputs
     except Exception:  # each mismatch fails in its own way
         return False
-    return True
 
 
 def _changed(folder: Path) -> InputError:

@@ -65,10 +65,17 @@ def test_a_manifest_that_no_longer_fits_its_network_is_refused_and_its_threshold
     values = json.loads(manifest.read_text()) | {"threshold": 0.25}
     manifest.write_text(json.dumps(values).replace(".0,", ","))
     assert automl.load(folder).threshold == 0.25
-    del values["encoding"]["columns"][0]
-    manifest.write_text(json.dumps(values))
-    with pytest.raises(automl.InputError, match="changed or damaged"):
-        automl.load(folder)
+    encoding, target = values["encoding"], values["target"]
+    damaged = [
+        values | {"encoding": encoding | {"columns": encoding["columns"][1:]}},
+        values | {"target": target | {"classes": target["classes"][:1]}},
+        values | {"target": target | {"classes": []}},
+        values | {"checksum": None, "guidance": {"profile": {"columns": {}}}},
+    ]
+    for changed in damaged:
+        manifest.write_text(json.dumps(changed))
+        with pytest.raises(automl.InputError, match="changed or damaged"):
+            automl.load(folder)
 
 
 def test_dicts_are_predicted_as_their_table_is(churn_study):
