@@ -39,6 +39,7 @@ class Progress:
         )
         self._task = self._bar.add_task("Reading the data", total=None)
         self._filling = progress.TaskID(-1)
+        self._filled_kinds: set[str] = set()
 
     def __enter__(self) -> "Progress":
         if sys.stderr.isatty():
@@ -64,7 +65,8 @@ class Progress:
     @contextlib.contextmanager
     def filling(self, kind: str) -> Iterator[None]:
         text = f"{_FILLING.get(kind, 'Fetching and preparing the data')}, once for all runs"
-        if not self._bar.live.is_started:
+        if not self._bar.live.is_started and kind not in self._filled_kinds:
+            self._filled_kinds.add(kind)
             counts = kind == "vectors" and not self._is_submitting
             note(f"{text}. This {'counts' if counts else 'does not count'} toward the timeout.")
         self._filling = self._bar.add_task(text, total=None)

@@ -41,7 +41,7 @@ class Manifest(Frozen):
     encoding: Encoding
     target: Target
     models: tuple[ExportedModel, ...]
-    threshold: float | None
+    threshold: float | None = Field(ge=0, le=1, strict=True)
     provenance: Provenance = Provenance()
     guidance: Guidance = Guidance()
     has_onnx: bool = False
@@ -83,7 +83,9 @@ def is_export(name: str | os.PathLike[str]) -> bool:
 def read_manifest(folder: Path) -> Manifest:
     try:
         return migrations.loads("export", Manifest, (folder / MANIFEST).read_text("utf-8"), _VERSION_KEY)
-    except (OSError, UnicodeError, RecursionError, json.JSONDecodeError, ValidationError, *_WRONG_SHAPE):
+    except ValidationError:
+        raise _changed(folder) from None
+    except (OSError, UnicodeError, RecursionError, json.JSONDecodeError, *_WRONG_SHAPE):
         raise InputError(
             f"{folder} is not an export: it has no valid {MANIFEST}. Make one with automl export."
         ) from None
@@ -124,7 +126,8 @@ def _fits_its_network(predictor: Predictor) -> bool:
 
 def _changed(folder: Path) -> InputError:
     return InputError(
-        f"{folder / MANIFEST} has been changed or damaged, and may not fit its network. Copy or export it again."
+        f"{folder / MANIFEST} has been changed or damaged. Only its threshold may be edited, to a number from 0 to 1 "
+        "or null, and its keys must keep their order. Copy or export it again."
     )
 
 

@@ -81,6 +81,8 @@ class Recipe:
         for name in PER_COLUMN:
             off = [key for key, is_used in params.items() if key.startswith(f"{name}_") and is_used is False]
             values[f"without_{name}"] = frozenset(int(key.removeprefix(f"{name}_")) for key in off)
+        if values.get("batch_size") == 1:  # a single row would be normalised to 0
+            values["dense_norm"] = False
         return cls(**values)
 
     @property

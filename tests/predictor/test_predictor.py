@@ -67,6 +67,7 @@ def test_a_manifest_that_no_longer_fits_its_network_is_refused_and_its_threshold
     assert automl.load(folder).threshold == 0.25
     encoding, target = values["encoding"], values["target"]
     damaged = [
+        *(values | {"threshold": wrong} for wrong in (20, -1, float("nan"), True)),
         values | {"encoding": encoding | {"columns": encoding["columns"][1:]}},
         values | {"target": target | {"classes": target["classes"][:1]}},
         values | {"target": target | {"classes": []}},

@@ -35,6 +35,10 @@ def test_the_last_batch_is_filled_up_so_that_no_normalisation_sees_a_single_row(
     assert training.progress.curves["loss"] == [pytest.approx(np.log(3), rel=0.4)]
 
 
+def test_a_batch_of_one_row_is_not_normalised_in_dense_layers():
+    assert [Recipe.of({"batch_size": size, "dense_norm": True}).dense_norm for size in (1, 2)] == [False, True]
+
+
 def test_the_loop_matches_model_fit():
     data = noise_images()
     recipe = dataclasses.replace(
