@@ -129,8 +129,8 @@ def images():
     command("--image-size 512", "s", "--data", few, *pixels, "--image-size", 512, "--timeout", 60)
     command("--image-size 513", "s", "--data", few, "--image-size", 513, refusal="512")
     many = picture_folder("many", int(1.02 * 64 * 2**30 / (3 * 512**2)), side=2)
-    words = ("--data", many, *pixels, "--image-size", 512, "--test-fraction", 0.01, *DRY)
-    command("over 64 GiB decoded", "s", *words, refusal="64 GiB")
+    Path("many.toml").write_text("test_fraction = 0.01")
+    command("over 64 GiB decoded", "many.toml", "--data", many, *pixels, "--image-size", 512, *DRY, refusal="64 GiB")
 
 
 def grids():
