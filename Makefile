@@ -21,7 +21,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Every figure of docs/performance.md, in about ten hours on two cores. Each part can be run alone.
+# Every figure of docs/performance.md, which takes many hours. Each part can be run alone.
 benchmark: $(PARTS:%=benchmark-%)
 
 benchmark-tables: ours $(PEERS)/autogluon/.installed

@@ -21,7 +21,7 @@ _CONVOLUTIONS: Space = {
 # It suits what is drawn by hand, and not what a camera has aligned.
 _WARPED: Params = {"rotation": 12.0, "bend": 0.04}
 _LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}  # for the recipes with many epochs
-_BATCH_PIXELS = 2**20  # a step of convolutions then needs about a gigabyte
+_BATCH_PIXELS = 2**20  # in a recipe's batch, since the memory of a step of convolutions grows with them
 
 
 def dense_space(data: DataDefinition) -> Space:

@@ -22,7 +22,7 @@ from automl.store.records import SAMPLED, Record, Source, origin_of
 from automl.store.work.leases import Proposal
 
 _AS_GIVEN = (Source.CELL, Source.QUEUED, Source.ENQUEUED, Source.LONGER)  # refused if too large, never narrowed
-_CROWDED = 3  # proposals that another worker made first, and few that it did not
+_CROWDED = 3  # refusals of a proposal that another worker made first. Four accepted ones make up for one
 
 
 class Planner:
