@@ -39,11 +39,11 @@ def test_the_textbook_grids_have_their_cells_and_train_plainly(study, cells):
     assert definition.data.shape.members == 1
 
 
-def test_large_images_get_batches_that_fit_in_memory():
+def test_large_images_get_batches_and_networks_that_fit_in_memory():
     images = np.random.default_rng(0).integers(256, size=(40, 8, 8), dtype=np.uint8), np.arange(40) % 2
     definition = defined("s", images, model="conv", image_size=512)
     assert {recipe["batch_size"] for recipe in defaults.recipes_of(definition)} == {4}
-    assert definition.space["batch_size"].high == 16
+    assert (definition.space["batch_size"].high, definition.space["blocks"].low) == (4, 4)
 
 
 def test_convolutions_with_no_dense_layer_still_have_an_optimizer():

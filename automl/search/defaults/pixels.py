@@ -7,7 +7,6 @@ from automl.spec.recipe import Params, Recipes
 from automl.spec.space import Range, Space
 
 _CONVOLUTIONS: Space = {
-    "blocks": Range(low=1, high=4),
     "filters": Range(low=8, high=192, log=True),
     "convolutions": Range(low=1, high=2),
     "kernel_size": (3, 5),
@@ -21,12 +20,14 @@ _CONVOLUTIONS: Space = {
 # It suits what is drawn by hand, and not what a camera has aligned.
 _WARPED: Params = {"rotation": 12.0, "bend": 0.04}
 _LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}  # for the recipes with many epochs
-_BATCH_PIXELS = 2**20  # in a recipe's batch, since the memory of a step of convolutions grows with them
+_BATCH_PIXELS = 2**20  # at most in a batch, since the memory of a step of convolutions grows with them
+_LAST_SIDE = 32  # at most after the last block, since the first dense layer has weights for each of those pixels
 
 
 def dense_space(data: DataDefinition) -> Space:
+    most = min(1024, _fitting_batch(data))
     return {
-        "batch_size": Range(low=min(16, _fitting_batch(data)), high=min(1024, 4 * _fitting_batch(data)), log=True),
+        "batch_size": Range(low=min(16, math.ceil(most / 4)), high=most, log=True),
         "beta_2": (0.99,),
         "label_smoothing": Range(low=0.0, high=0.2),
         "shift": Range(low=0, high=max(1, max(data.shape.inputs[:2]) // 8)),
@@ -37,7 +38,8 @@ def dense_space(data: DataDefinition) -> Space:
 
 
 def conv_space(data: DataDefinition) -> Space:
-    return dense_space(data) | _CONVOLUTIONS
+    least = max(1, math.ceil(math.log2(max(data.shape.inputs[:2]) / _LAST_SIDE)))
+    return dense_space(data) | {"blocks": Range(low=least, high=min(6, least + 3))} | _CONVOLUTIONS
 
 
 def dense_recipes(data: DataDefinition) -> Recipes:
