@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PEERS := $(VENV)/benchmarks
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PEERS)/ours/bin/python benchmarks
 
-PARTS := tables contents splits mnist search ablations speed acting serving ready-made scale resilience fuzz
+PARTS := tables contents splits mnist search learning ablations speed acting serving ready-made scale resilience fuzz
 
 .PHONY: demo test lint benchmark ours $(PARTS:%=benchmark-%)
 .NOTPARALLEL:
@@ -39,7 +39,10 @@ benchmark-mnist: ours
 	$(MEASURE)/accuracy.py "$(DATA)" mnist_conv --seeds 0 1 2
 
 benchmark-search: ours
-	$(MEASURE)/gains.py "$(DATA)" time learning
+	$(MEASURE)/gains.py "$(DATA)" time
+
+benchmark-learning: ours
+	$(MEASURE)/gains.py "$(DATA)" learning
 
 benchmark-ablations: ours
 	$(MEASURE)/ablations.py "$(DATA)" --seeds 0

@@ -90,6 +90,7 @@ def measure(postgres, count, sleep, counted):
     try:
         for child in children:
             child.start()
+            time.sleep(sleep / count)  # or they would end in waves, and the count would depend on where it starts
         time.sleep(30 + sleep)
         first = counters()
         time.sleep(counted)
