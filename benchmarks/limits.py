@@ -22,6 +22,7 @@ import pandas as pd
 import psutil
 import requests
 from command import ROOT, automl, memory_of
+from openpyxl.utils import get_column_letter
 from PIL import Image
 
 sys.path.append(str(ROOT))  # last, so that automl itself is the installed one
@@ -32,6 +33,7 @@ from tests.support import free_port, started, wait_for
 GIGABYTES, SECONDS = 4, 120
 DRY, TRAIN = ("--dry-run",), ("--timeout", 30)
 MIB = 2**20
+SHEET = "xl/worksheets/sheet1.xml"
 random = np.random.default_rng(0)
 
 
@@ -77,19 +79,34 @@ def numbers(rows, columns):
     return frame.assign(y=frame.x0 + random.normal(size=rows))
 
 
+def workbook(size):
+    """Of 50 columns, with about so many bytes unpacked. A spreadsheet library would take minutes to write it."""
+    numbers(1, 50).to_excel("small.xlsx", index=False)
+    with (
+        zipfile.ZipFile("small.xlsx") as small,
+        zipfile.ZipFile("t.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+    ):
+        for name in set(small.namelist()) - {SHEET}:
+            book.writestr(name, small.read(name))
+        head, end, tail = small.read(SHEET).partition(b"</sheetData>")
+        line = "".join(f'<c r="{get_column_letter(place + 1)}{{0}}"><v>{{{place + 1}}}</v></c>' for place in range(50))
+        with book.open(SHEET, "w") as sheet:
+            done, row = sheet.write(head), 3
+            while done < size:
+                cells = line.format(row, *random.normal(size=50).round(3).tolist())
+                done, row = done + sheet.write(f'<row r="{row}">{cells}</row>'.encode()), row + 1
+            sheet.write(end + tail)
+    return "t.xlsx"
+
+
 def tables():
     with Path("sparse.csv").open("wb") as file:
         file.truncate(8 * 2**30 + 1)
     table("a file over 8 GiB", "sparse.csv", refusal="8 GiB")
     line = b"1," + b"x" * 1021 + b"\n"
     table("the same packed", packed("t.csv.gz", b"y,x\n", line * 2**14, 2**9 + 1), refusal="8 GiB")
-    with (
-        zipfile.ZipFile("t.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
-        book.open("xl/s.xml", "w") as part,
-    ):
-        for _ in range(2**10 + 1):
-            part.write(bytes(MIB))
-    table("a workbook over 1 GiB", "t.xlsx", refusal="1 GiB")
+    table("a workbook of nearly 1 GiB", workbook(2**30 - MIB))
+    table("a larger workbook", workbook(2**30), refusal="1 GiB")
 
     def with_long_row(size):
         return written(numbers(100, 3).assign(note=["ab " * (size // 3), *["x"] * 99]))
@@ -104,6 +121,9 @@ def tables():
     )
     table("20 rows", written(numbers(20, 3)), "--trials", 2)
     table("19 rows", written(numbers(19, 3)), refusal="20")
+    for case, size in (("a target of nearly 1e100", 1e99), ("one of nearly 1e-100", 1e-100)):
+        table(case, written(numbers(200, 3).eval(f"y = y * {size}")), "--trials", 2)
+    table("a larger target", written(numbers(200, 3).eval("y = y * 1e100")), refusal="too extreme")
 
     def with_classes(count):
         return written(numbers(20 * count, 5).assign(y=[f"c{row % count}" for row in range(20 * count)]))
