@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from automl.data.read import table
-from automl.data.read.formats import delimited, records
+from automl.data.read.formats import delimited, records, workbook
 from automl.data.read.formats.files import read_table
 from automl.data.read.table import MAX_COLUMNS
 from automl.errors import InputError
@@ -225,3 +225,11 @@ def test_partitions_may_differ_in_their_columns_and_keep_their_values_as_text():
         pyarrow.parquet.write_table(pyarrow.table(columns), f"t/zip={code}/part.parquet")
     found = read_table(Path("t")).frame
     assert (list(found.zip), list(found.b), found.a[1], found.c[1]) == (list(parts), [1, 1.5], "x", 2**53 + 1)
+
+
+def test_a_workbook_that_is_converted_in_parts_gives_the_same_table(tmp_path, monkeypatch):
+    customers().to_excel(tmp_path / "t.xlsx", index=False, startrow=2)
+    whole = read_table(tmp_path / "t.xlsx").frame
+    monkeypatch.setattr(workbook, "_PART_CELLS", 50)
+    pd.testing.assert_frame_equal(read_table(tmp_path / "t.xlsx").frame, whole)
+    assert len(whole) == len(customers())

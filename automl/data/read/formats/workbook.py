@@ -2,7 +2,7 @@
 
 import datetime
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +14,7 @@ from automl.spec.definition import FileForm, Reading
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_BYTES = 2**30  # after unpacking
+_PART_CELLS = 2**20
 
 
 def read(path: Path, encoding: str | None, reading: Reading) -> Table:
@@ -28,10 +29,10 @@ def read(path: Path, encoding: str | None, reading: Reading) -> Table:
     notes = [f"{path.name}: read the largest sheet, {sheet.name!r}."] if len(sheets) > 1 else []
     check_size(path.name, sheet.height, sheet.width)
 
-    rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python()]
-    head = rows[: grid.HEAD_ROWS]
+    rows = sheet.to_python()
+    head = _texts(rows[: grid.HEAD_ROWS])
     form = form or FileForm(checksum=checksum, sheet=sheet.name, header=grid.guess_header(path.name, head))
-    return grid.table_below(path.name, head, pd.DataFrame(rows[form.header + 1 :], dtype="str"), form, notes)
+    return grid.table_below(path.name, head, _frame(rows[form.header + 1 :], sheet.width), form, notes)
 
 
 def parts(path: Path, encoding: str | None, lone_text: str | None) -> Callable[[], Iterator[Table]]:
@@ -43,6 +44,17 @@ def parts(path: Path, encoding: str | None, lone_text: str | None) -> Callable[[
 def _sheet_names(book: python_calamine.CalamineWorkbook, reading: Reading) -> list[str]:
     shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == python_calamine.SheetVisibleEnum.Visible]
     return shown if shown and reading.skips_hidden_sheets else book.sheet_names
+
+
+def _frame(rows: Sequence[Sequence[object]], width: int) -> pd.DataFrame:
+    """A part at a time, since Python's strings take several times the memory of a column's."""
+    size = 1 + _PART_CELLS // max(1, width)
+    parts = (_texts(rows[start : start + size]) for start in range(0, max(1, len(rows)), size))
+    return pd.concat([pd.DataFrame(part, dtype="str") for part in parts], ignore_index=True)
+
+
+def _texts(rows: Sequence[Sequence[object]]) -> list[list[str]]:
+    return [[_cell_text(cell) for cell in row] for row in rows]
 
 
 def _cell_text(cell: object) -> str:
