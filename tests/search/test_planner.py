@@ -44,6 +44,8 @@ def test_large_images_get_batches_and_networks_that_fit_in_memory():
     definition = defined("s", images, model="conv", image_size=512)
     assert {recipe["batch_size"] for recipe in defaults.recipes_of(definition)} == {4}
     assert (definition.space["batch_size"].high, definition.space["blocks"].low) == (4, 4)
+    long = np.random.default_rng(0).integers(256, size=(40, 4, 5000), dtype=np.uint8), images[1]
+    assert defined("s", long, model="conv").space["blocks"].low == 6
 
 
 def test_convolutions_with_no_dense_layer_still_have_an_optimizer():

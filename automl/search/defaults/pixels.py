@@ -21,6 +21,7 @@ _CONVOLUTIONS: Space = {
 _WARPED: Params = {"rotation": 12.0, "bend": 0.04}
 _LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}  # for the recipes with many epochs
 _BATCH_PIXELS = 2**20  # at most in a batch, since the memory of a step of convolutions grows with them
+_MOST_BLOCKS = 6
 _LAST_SIDE = 32  # at most after the last block, since the first dense layer has weights for each of those pixels
 
 
@@ -38,8 +39,9 @@ def dense_space(data: DataDefinition) -> Space:
 
 
 def conv_space(data: DataDefinition) -> Space:
-    least = max(1, math.ceil(math.log2(max(data.shape.inputs[:2]) / _LAST_SIDE)))
-    return dense_space(data) | {"blocks": Range(low=least, high=min(6, least + 3))} | _CONVOLUTIONS
+    halvings = math.ceil(math.log2(max(data.shape.inputs[:2]) / _LAST_SIDE))
+    least = min(max(1, halvings), _MOST_BLOCKS)
+    return dense_space(data) | {"blocks": Range(low=least, high=min(least + 3, _MOST_BLOCKS))} | _CONVOLUTIONS
 
 
 def dense_recipes(data: DataDefinition) -> Recipes:
