@@ -10,6 +10,7 @@ import pytest
 from optuna.trial import TrialState
 
 import automl
+from automl.networks.cost import cost
 from automl.search import defaults, mirror, space
 from automl.search.job import Job
 from automl.search.leaders import Leader, leaders_of
@@ -43,7 +44,9 @@ def test_large_images_get_batches_and_networks_that_fit_in_memory():
     images = np.random.default_rng(0).integers(256, size=(40, 8, 8), dtype=np.uint8), np.arange(40) % 2
     definition = defined("s", images, model="conv", image_size=512)
     assert {recipe["batch_size"] for recipe in defaults.recipes_of(definition)} == {4}
-    assert (definition.space["batch_size"].high, definition.space["blocks"].low) == (4, 4)
+    assert definition.space["batch_size"].high == 4
+    widest = space.fitted(definition, {"blocks": 1, "filters": 192, "depth": 1, "width": 1024, "activation": "relu"})
+    assert cost(definition.recipe(widest), definition.data.shape).parameters < 60e6
     long = np.random.default_rng(0).integers(256, size=(40, 4, 5000), dtype=np.uint8), images[1]
     assert defined("s", long, model="conv").space["blocks"].low == 6
 

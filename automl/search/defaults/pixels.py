@@ -20,9 +20,9 @@ _CONVOLUTIONS: Space = {
 # It suits what is drawn by hand, and not what a camera has aligned.
 _WARPED: Params = {"rotation": 12.0, "bend": 0.04}
 _LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}  # for the recipes with many epochs
-_BATCH_PIXELS = 2**20  # at most in a batch, since the memory of a step of convolutions grows with them
+_BATCH_PIXELS = 2**20  # at most in a batch, since the memory of a step grows with them
 _MOST_BLOCKS = 6
-_LAST_SIDE = 32  # at most after the last block, since the first dense layer has weights for each of those pixels
+_LAST_SIDE = 16  # at most after the last block, since the first dense layer has weights for each of those pixels
 
 
 def dense_space(data: DataDefinition) -> Space:
