@@ -1,4 +1,4 @@
-"""Blend the trials so far. Workers do so after each, so that a model is kept for what it adds to the others."""
+"""Blend the trials so far. Workers do so as trials end, so that a model is kept for what it adds to the others."""
 
 from collections.abc import Collection, Mapping
 
@@ -16,9 +16,10 @@ from automl.store.study import StoredStudy
 
 
 def update_standing(study: StoredStudy, data: Dataset) -> None:
-    if kept := study.validations():
+    numbers = [model.number for model in study.kept_models()]
+    if kept := study.validations(numbers[:1] if study.definition.settings.is_plain else numbers):
         blend = _blend_of(study, data, kept, lambda trials: True)
-        study.offer(blend, seconds_trained(study.trials()), [model.number for model in kept])
+        study.offer(blend, seconds_trained(study.trials()), numbers)
 
 
 def best_blend(study: StoredStudy, data: Dataset, can_refit: Fits) -> Blend:

@@ -143,7 +143,7 @@ def validations(connection: sql.Connection, study: str, numbers: Collection[int]
     )
     for number, content in connection.execute(query.order_by(_parts.c.part)):
         pieces[number].append(content)
-    return {model: Validation.from_bytes(b"".join(pieces[model.number])) for model in kept}
+    return {model: Validation.from_bytes(b"".join(pieces.pop(model.number))) for model in kept}
 
 
 def candidates(models: Iterable[Kept]) -> list[Kept]:
