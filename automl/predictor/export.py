@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError
 from automl import migrations
 from automl.data.encoders import files as encoder_files
 from automl.data.inputs import INPUTS
-from automl.errors import InputError
+from automl.errors import InputError, NewerFormat
 from automl.paths import given_path
 from automl.predictor.network import Network
 from automl.predictor.predictor import Predictor
@@ -83,9 +83,11 @@ def is_export(name: str | os.PathLike[str]) -> bool:
 def read_manifest(folder: Path) -> Manifest:
     try:
         return migrations.loads("export", Manifest, (folder / MANIFEST).read_text("utf-8"), _VERSION_KEY)
+    except NewerFormat:
+        raise
     except ValidationError:
         raise _changed(folder) from None
-    except (OSError, UnicodeError, RecursionError, json.JSONDecodeError, *_WRONG_SHAPE):
+    except (OSError, ValueError, RecursionError, *_WRONG_SHAPE):
         raise InputError(
             f"{folder} is not an export: it has no valid {MANIFEST}. Make one with automl export."
         ) from None
@@ -111,7 +113,7 @@ def _checksum(text: str) -> str:
 
 
 def _fits_its_network(predictor: Predictor) -> bool:
-    """For an export without a checksum. It cannot have guidance, which came with that."""
+    """For an export without a checksum. Every export that has guidance has one."""
     encoding, target = predictor.encoding, predictor.target
     if predictor.guidance != Guidance() or bool(target.classes) != (target.task == "classification"):
         return False

@@ -56,6 +56,9 @@ def test_an_export_predicts_the_same_in_the_light_environment(churn_folder, chur
     (tmp_path / "model/model.json").write_text('{"automl_export": 9}')
     with pytest.raises(automl.InputError, match="export has format version 9"):
         automl.load(tmp_path / "model")
+    (tmp_path / "model/model.json").write_text("9" * 5000)
+    with pytest.raises(automl.InputError, match=r"no valid model\.json"):
+        automl.load(tmp_path / "model")
 
 
 @pytest.mark.parametrize("version", [1, 2])

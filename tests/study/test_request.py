@@ -65,3 +65,10 @@ def test_a_number_too_large_to_compute_with_is_refused(line):
     Path("s.toml").write_text(line)
     with pytest.raises(InputError, match=r"dropout|learning_rate|trials"):
         resolve("s.toml", Options(), customers())
+
+
+@pytest.mark.parametrize("value", ["9" * 5000, "[" * 5000], ids=["digits", "brackets"])
+def test_a_study_file_that_is_too_much_for_the_parser_is_refused(value):
+    Path("s.toml").write_text(f"trials = {value}")
+    with pytest.raises(InputError, match="not valid TOML"):
+        resolve("s.toml", Options(), customers())

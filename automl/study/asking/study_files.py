@@ -52,7 +52,7 @@ def read_study_file(path: Path) -> StudyFile:
 def _toml_options(path: Path, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path.name} is not valid TOML: {error}. Correct that line.") from None
 
 
