@@ -14,6 +14,7 @@ import pandas as pd
 from command import ROOT, arguments, automl, watched
 
 from automl.data.encoders import files
+from automl.machine import on_all_cores
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -118,7 +119,19 @@ def reference(scratch):
         )
 
 
-CASES = {case.__name__: case for case in (reference, banking77, tables, clothing, few_photographs, million)}
+def rates(scratch):
+    """Of the encoders alone. An image's time does not depend on what it shows."""
+    texts = list(pd.read_csv(split_of("banking77")[0]).text)
+    images = list(np.random.default_rng(0).integers(256, size=(600, 168, 168, 3), dtype=np.uint8))
+    for family, inputs, kind in (("bert", texts, "texts of banking77"), ("dinov2", images, "images of 168 pixels")):
+        model = files.loaded(files.find(family, files.FAMILIES[family].default))
+        began = time.monotonic()
+        with on_all_cores(model.vectors, [inputs[start::10] for start in range(10)]) as parts:
+            list(parts)
+        print(f"{len(inputs) / (time.monotonic() - began):.0f} {kind} a second", flush=True)
+
+
+CASES = {case.__name__: case for case in (reference, rates, banking77, tables, clothing, few_photographs, million)}
 
 if __name__ == "__main__":
     parser = arguments(__doc__)

@@ -246,5 +246,6 @@ try:
             case(scratch, shots := Fire(server, given.seed), given.share * CASES[case])
         counted = ", ".join(f"{count} {name}" for name, count in sorted(shots.counts.items()))
         print(f"{case.__name__}: {shots.kills} kills. {counted}", flush=True)
+        assert shots.counts["trials given up"] <= shots.kills / 100
 finally:
     server.remove()

@@ -1,6 +1,7 @@
-"""Every limit that the docs state, from both sides, under caps on memory and time.
+"""The limits that the docs state, under caps on memory and time. The first case that fails ends the script.
 
-What is past a limit must be refused, with the limit in the message. What is within one must work.
+Input well past a limit must be refused, with the limit in the message. Input at it must work, and is
+tried wherever its data alone fits the caps.
 """
 
 import argparse
@@ -45,8 +46,7 @@ def capped(case, process, is_done):
         if most > GIGABYTES or time.monotonic() - began > SECONDS:
             for member in (*process.children(recursive=True), process):
                 member.kill()
-            print(f"FAILED: {case} passed a cap", flush=True)
-            break
+            raise AssertionError(f"{case} passed a cap, with {most:.2f} GB after {time.monotonic() - began:.0f} s")
         time.sleep(0.1)
     return f"{time.monotonic() - began:.1f} s, {most:.2f} GB"
 
@@ -55,8 +55,8 @@ def command(case, *words, refusal=None):
     with started(".", "optimize", "--study", *words, "--name", case) as process:
         cost = capped(case, psutil.Process(process.pid), lambda: process.poll() is not None)
         is_right = process.wait() == 2 and refusal in process.output() if refusal else process.wait() == 0
-        verdict = ("refused" if refusal else "works") if is_right else f"FAILED ({process.output()[-300:]})"
-    print(f"{case}: {verdict}, {cost}", flush=True)
+        assert is_right, (case, process.output()[-1000:])
+    print(f"{case}: {'refused' if refusal else 'works'}, {cost}", flush=True)
 
 
 def table(case, path, *words, refusal=None):
@@ -120,10 +120,11 @@ def tables():
         "over a billion cells", packed("t.csv.gz", head, (b"1," * 999 + b"1\n") * 1000, 1001), refusal="1,000,000,000"
     )
     table("20 rows", written(numbers(20, 3)), "--trials", 2)
-    table("19 rows", written(numbers(19, 3)), refusal="20")
+    table("19 rows", written(numbers(19, 3)), refusal="at least 20")
     for case, size in (("a target of nearly 1e100", 1e99), ("one of nearly 1e-100", 1e-100)):
         table(case, written(numbers(200, 3).eval(f"y = y * {size}")), "--trials", 2)
-    table("a larger target", written(numbers(200, 3).eval("y = y * 1e100")), refusal="too extreme")
+    for case, size in (("a larger target", 1e100), ("a smaller one", 1e-102)):
+        table(case, written(numbers(200, 3).eval(f"y = y * {size}")), refusal="too extreme")
 
     def with_classes(count):
         return written(numbers(20 * count, 5).assign(y=[f"c{row % count}" for row in range(20 * count)]))
@@ -132,21 +133,23 @@ def tables():
     table("2,001 classes", with_classes(2001), refusal="2,000")
 
 
-def picture_folder(name, count, side=8):
+def picture_folder(name, count, side=8, classes=2):
     for index in range(count):
-        (folder := Path(name, "ab"[index % 2])).mkdir(parents=True, exist_ok=True)
+        (folder := Path(name, f"c{index % classes}")).mkdir(parents=True, exist_ok=True)
         Image.fromarray(random.integers(256, size=(side, side, 3), dtype=np.uint8)).save(folder / f"{index}.png")
     return name
 
 
 def images():
     pixels = ("--model", "conv")
-    Image.new("RGB", (12_000, 10_000), "red").save(Path(picture_folder("large", 40), "a/large.png"))
+    Image.new("RGB", (12_000, 10_000), "red").save(Path(picture_folder("large", 40), "c0/large.png"))
     command("an image of 120 million pixels", "s", "--data", "large", *pixels, *DRY)
-    Image.new("1", (12_001, 10_000)).save("large/a/large.png")
+    Image.new("1", (12_001, 10_000)).save("large/c0/large.png")
     command("one of more", "s", "--data", "large", *pixels, *DRY, refusal="120")
     few = picture_folder("few", 40)
     command("--image-size 512", "s", "--data", few, *pixels, "--image-size", 512, "--timeout", 60)
+    kinds = picture_folder("kinds", 300, classes=60)  # which get a wider dense layer
+    command("the same with 60 classes", "s", "--data", kinds, *pixels, "--image-size", 512, "--timeout", 60)
     command("--image-size 513", "s", "--data", few, "--image-size", 513, refusal="512")
     many = picture_folder("many", int(1.02 * 64 * 2**30 / (3 * 512**2)), side=2)
     Path("many.toml").write_text("test_fraction = 0.01")
@@ -176,8 +179,8 @@ def served(name, data, *words):
             body = body if isinstance(body, str) else json.dumps({"rows": body})
             sent = thread.submit(requests.post, url, body, params=query, headers={"Content-Type": kind})
             cost, answer = capped(case, psutil.Process(server.pid), sent.done), sent.result()
-            verdict = answer.status_code if answer.status_code == status else f"FAILED ({answer.text[:300]})"
-            print(f"{case}: {verdict}, {cost}", flush=True)
+            assert answer.status_code == status, (case, answer.text[:1000])
+            print(f"{case}: {status}, {cost}", flush=True)
 
         yield send
 

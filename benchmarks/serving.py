@@ -4,6 +4,7 @@ import asyncio
 import base64
 import collections
 import contextlib
+import functools
 import http.client
 import io
 import json
@@ -13,6 +14,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -31,12 +33,19 @@ JSON = {"Content-Type": "application/json"}
 LOAD_MINUTES, CONNECTIONS = 10, 64
 
 
+@functools.cache
+def trained(data):
+    """A folder with telco's 60 s study and its export, which all cases share."""
+    scratch = tempfile.TemporaryDirectory()
+    shown = suite.table(data, "telco").study(scratch.name, "telco", timeout=60)
+    print(f"telco: {len(shown['model']['members'])} members, {shown['model']['parameters']:,} parameters")
+    automl(scratch.name, "export", "--study", "telco", "--output", "telco")
+    return scratch
+
+
 def telco(data, folder):
-    """Its 60 s model as the export `telco`, and its test rows as the file spells them."""
-    if not Path(folder, "telco").exists():
-        shown = suite.table(data, "telco").study(folder, "telco", timeout=60)
-        print(f"telco: {len(shown['model']['members'])} members, {shown['model']['parameters']:,} parameters")
-        automl(folder, "export", "--study", "telco", "--output", "telco")
+    """Put the export `telco` in the folder, and give its test rows as the file spells them."""
+    shutil.copytree(trained(data).name, folder, dirs_exist_ok=True)
     return pd.read_csv(Path(folder, "test.csv"), dtype=str, keep_default_na=False).to_dict("records")
 
 
