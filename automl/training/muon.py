@@ -8,7 +8,7 @@ from automl.training.precision import has_fast_bfloat16
 
 _MOMENTUM = 0.95
 _POLYNOMIAL = (3.4445, -4.7750, 2.0315)  # which draws singular values toward 1
-_ROUNDS = 3  # the usual five train no better here, and take longer
+_ROUNDS = 3  # the usual five train no better here. With more than three, the scale in `_evened` would overflow
 _LIKE_ADAM = 0.2  # the usual size of Adam's steps, so that both take the same rate
 
 

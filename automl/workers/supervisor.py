@@ -30,7 +30,7 @@ from automl.workers.refitting import InChildren, finish_and_refit
 from automl.workers.standing.crew import stand_by
 from automl.workers.worker import MAX_GROWTH, work
 
-_QUICK_DEATHS = 4 * MAX_DEATHS  # more than three deadly trials cause, which end the run with their own message
+_QUICK_DEATHS = 4 * MAX_DEATHS  # so that three deadly trials in a row end the run first, with their own message
 
 
 def main() -> None:
