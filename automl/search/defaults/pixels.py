@@ -22,7 +22,7 @@ _WARPED: Params = {"rotation": 12.0, "bend": 0.04}
 _LONG: Params = {"label_smoothing": 0.05, "weight_decay": 0.2}  # for the recipes with many epochs
 _BATCH_PIXELS = 2**20  # at most in a batch, since the memory of a step grows with them
 _MOST_BLOCKS = 6
-_LAST_SIDE = 16  # at most after the last block, since the first dense layer has weights for each of those pixels
+_LAST_SIDE = 8  # after a recipe's last block, since the first dense layer has weights for each of those pixels
 
 
 def dense_space(data: DataDefinition) -> Space:
@@ -39,8 +39,7 @@ def dense_space(data: DataDefinition) -> Space:
 
 
 def conv_space(data: DataDefinition) -> Space:
-    halvings = math.ceil(math.log2(max(data.shape.inputs[:2]) / _LAST_SIDE))
-    least = min(max(1, halvings), _MOST_BLOCKS)
+    least = min(_usual_blocks(data) - 1, _MOST_BLOCKS)
     return dense_space(data) | {"blocks": Range(low=least, high=min(least + 3, _MOST_BLOCKS))} | _CONVOLUTIONS
 
 
@@ -57,8 +56,7 @@ def dense_recipes(data: DataDefinition) -> Recipes:
 
 
 def conv_recipes(data: DataDefinition) -> Recipes:
-    side = max(data.shape.inputs[:2])
-    blocks = next(count for most, count in ((32, 2), (64, 3), (math.inf, 4)) if side <= most)
+    side, blocks = max(data.shape.inputs[:2]), _usual_blocks(data)
     usual = _training(data) | {"blocks": blocks, "batch_norm": True, "learning_rate": 4e-3}
     usual |= {"depth": 1, "width": 128 if data.target.outputs <= 50 else 512}
 
@@ -74,6 +72,10 @@ def conv_recipes(data: DataDefinition) -> Recipes:
         (1.6, filters(24, 48, 72, 96, 128, 128) | long | _WARPED | {"convolutions": 2, "padding": "valid"}),
         (1.6, medium | long | _WARPED | {"blocks": blocks + 1}),
     ]
+
+
+def _usual_blocks(data: DataDefinition) -> int:
+    return max(2, math.ceil(math.log2(max(data.shape.inputs[:2]) / _LAST_SIDE)))
 
 
 def _training(data: DataDefinition) -> Params:
