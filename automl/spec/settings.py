@@ -10,8 +10,24 @@ from automl.spec.frozen import Frozen
 from automl.spec.recipe import Params
 from automl.spec.space import Space, parse_dimension, parse_value
 
+
+def _not_a_truth(value: Any) -> Any:
+    """pydantic would take true for 1."""
+    if isinstance(value, bool):
+        raise ValueError(f"{str(value).lower()} is not a number. Give one.")
+    return value
+
+
+def _one_label(value: Any) -> str:
+    if isinstance(value, list | dict):
+        raise ValueError(f"{value} is not a single name. Give one, without brackets.")
+    return str(value)
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_truth)]
+Number = Annotated[float, BeforeValidator(_not_a_truth)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-Label = Annotated[str, BeforeValidator(str)]
+Label = Annotated[str, BeforeValidator(_one_label)]
 PathText = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
 Fraction = Annotated[float, Field(gt=0, le=0.5)]
 
@@ -19,7 +35,7 @@ Fraction = Annotated[float, Field(gt=0, le=0.5)]
 class Cut(Frozen):
     """Turns a numeric target into two classes."""
 
-    at: float
+    at: Number
     below: str
     above: str  # the class of `at` itself too
 
@@ -41,22 +57,22 @@ class Settings(Frozen):
     time: str | None = None
     weight: str | None = None
     split: SplitName = "auto"
-    image_size: int | None = Field(default=None, ge=1, le=512)
+    image_size: Whole | None = Field(default=None, ge=1, le=512)
     text_encoder: PathText | None = None
     image_encoder: PathText | None = None
     test_fraction: Fraction = 0.2
     validation_fraction: Fraction | None = None
-    folds: int | None = Field(default=None, ge=1, le=20)
+    folds: Whole | None = Field(default=None, ge=1, le=20)
 
     metric: str | None = None
     model: ModelKind | None = None
     sampler: SamplerName | Literal["own"] = "tpe"
     pruner: PrunerName | Literal["own"] = "median"
     learn_from: str | None = None
-    seed: int = Field(default=0, ge=0, lt=2**31)
+    seed: Whole = Field(default=0, ge=0, lt=2**31)
     training: Training = "tuned"
-    patience: int | None = Field(default=None, ge=0)
-    max_parameters: int | None = Field(default=None, ge=1)
+    patience: Whole | None = Field(default=None, ge=0)
+    max_parameters: Whole | None = Field(default=None, ge=1)
     space: Space = Field(default_factory=dict)
     tie: tuple[Literal["width", "activation", "filters"], ...] = ()
     queue: tuple[Params, ...] = ()
@@ -93,5 +109,5 @@ class Settings(Frozen):
 
 
 class Budget(Frozen):
-    trials: int | None = Field(default=None, ge=1, lt=2**63)
-    timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    trials: Whole | None = Field(default=None, ge=1, lt=2**63)
+    timeout: Number | None = Field(default=None, gt=0, allow_inf_nan=False)

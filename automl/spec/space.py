@@ -147,5 +147,5 @@ def nearest(dimension: Dimension, value: Any) -> Any:
 
 def _allowed(name: str) -> Allowed:
     if family(name) not in PARAMETERS:
-        raise ValueError(f"There is no parameter {name!r}. {did_you_mean(name, PARAMETERS)}")
+        raise ValueError(f"there is no parameter {name!r}. {did_you_mean(name, PARAMETERS)}")
     return PARAMETERS[family(name)]

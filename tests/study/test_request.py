@@ -1,5 +1,6 @@
 """What a command asks for, given what is stored. Nothing here trains."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -70,5 +71,29 @@ def test_a_number_too_large_to_compute_with_is_refused(line):
 @pytest.mark.parametrize("value", ["9" * 5000, "[" * 5000], ids=["digits", "brackets"])
 def test_a_study_file_that_is_too_much_for_the_parser_is_refused(value):
     Path("s.toml").write_text(f"trials = {value}")
-    with pytest.raises(InputError, match="not valid TOML"):
+    with pytest.raises(InputError, match="too long to read, or brackets too deep"):
+        resolve("s.toml", Options(), customers())
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("trials = true", "in trials, true is not a number"),
+        ("timeout = true", "in timeout, true is not a number"),
+        ("seed = false", "in seed, false is not a number"),
+        ("seed = 2024-01-01", "seed is 2024-01-01."),
+        ("trials = 2 3", "at line 1, column 12"),
+        ('target = ["churn"]', "in target, ['churn'] is not a single name"),
+        ("drop = 5", "drop is 5. Give a list of names."),
+        ("cut = 6", "cut is 6. Give its three parts"),
+        ('space = "big"', "space is 'big'. Give parameters with their values"),
+        ("[queue]\ndepth = 1", "each below a line [[queue]]"),
+        ("[space]\ndeph = 1", "in space, there is no parameter 'deph'. Did you mean 'depth'?"),
+        ("[space]\ndepth = 1\ntrials = 2", "trials stands below [space]. Move it above"),
+        ("[[queue]]\ndepth = 1\ntest-data = 'a'", "test-data stands below [[queue]]. Move it above"),
+    ],
+)
+def test_a_slip_in_a_study_file_is_named_in_the_words_of_that_file(lines, message):
+    Path("s.toml").write_text(lines)
+    with pytest.raises(InputError, match=re.escape(message)):
         resolve("s.toml", Options(), customers())

@@ -9,7 +9,15 @@ from pydantic import Field, InstanceOf, ValidationError, field_validator
 from automl.errors import InputError, did_you_mean
 from automl.scoring.metrics import METRICS
 from automl.spec.own import OWN, Own
-from automl.spec.settings import Budget, PathText, Settings
+from automl.spec.settings import Budget, PathText, Settings, Whole
+
+# For a value of the wrong shape, where pydantic speaks of tuples, dictionaries and instances.
+_WRONG_SHAPE = ("tuple_type", "dict_type", "model_type")
+_SHAPES = {
+    "space": "Give parameters with their values, in TOML below a line [space]",
+    "queue": "Give a list of networks, in TOML each below a line [[queue]]",
+    "cut": 'Give its three parts, in TOML as { at = 6, below = "poor", above = "good" }',
+}
 
 
 class Options(Settings, Budget):
@@ -23,7 +31,7 @@ class Options(Settings, Budget):
     encoding: str | None = None
     store_data: bool = False
     dry_run: bool = False
-    workers: int | None = Field(default=None, ge=1, le=1024)
+    workers: Whole | None = Field(default=None, ge=1, le=1024)
     cluster: str | None = None
     tensorboard: PathText | None = None
     own: InstanceOf[Own] = Own()  # no option of its own: `parse_options` gathers it from others
@@ -64,17 +72,21 @@ def parse_options(values: Mapping[str, Any], place: str) -> Options:
     try:
         options = Options(**values)
     except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        if first["type"] == "extra_forbidden" and len(first["loc"]) == 1:
-            finding = f"there is no option {key!r}. {did_you_mean(key, Options.model_fields)}"
-        elif first["type"] == "value_error":
-            finding = f"in {key}, {first['ctx']['error']}"
-        else:
-            shown = "" if key == "storage" else f" is {first['input']!r}"
-            finding = f"{key}{shown}. {first['msg']}."
-        raise InputError(f"{place}: {finding}") from None
+        raise InputError(f"{place}: {_first_finding(error)}") from None
     return options.replace(**_named(objects, place), own=Own(**objects)) if objects else options
+
+
+def _first_finding(error: ValidationError) -> str:
+    first = error.errors()[0]
+    option, key, given = str(first["loc"][0]), ".".join(map(str, first["loc"])), first["input"]
+    if first["type"] == "extra_forbidden" and key == option:
+        return f"there is no option {key!r}. {did_you_mean(key, Options.model_fields)}"
+    if first["type"] == "value_error":
+        return f"in {key}, {first['ctx']['error']}"
+    remedy = _SHAPES.get(option, "Give a list of names") if first["type"] in _WRONG_SHAPE else first["msg"]
+    if key == "storage" or first["type"] == "missing":  # the one can hold a password
+        return f"{key}. {remedy}."
+    return f"{key} is {repr(given) if isinstance(given, str) else given}. {remedy}."
 
 
 def _named(objects: dict[str, Any], place: str) -> dict[str, str]:

@@ -51,9 +51,23 @@ def read_study_file(path: Path) -> StudyFile:
 
 def _toml_options(path: Path, text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        values = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path.name} is not valid TOML: {error}. Correct that line.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path.name} has a number too long to read, or brackets too deep. Correct it.") from None
+    _check_options_come_first(path, values)
+    return values
+
+
+def _check_options_come_first(path: Path, values: dict[str, Any]) -> None:
+    """In TOML, every line below a heading belongs to it."""
+    queue = values.get("queue")
+    entries = queue if isinstance(queue, list) else []
+    for heading, below in [("[space]", values.get("space")), *(("[[queue]]", entry) for entry in entries)]:
+        for key in below if isinstance(below, dict) else ():
+            if key.replace("-", "_") in Options.model_fields:
+                raise InputError(f"{path.name}: {key} stands below {heading}. Move it above the first heading.")
 
 
 def _python_options(code: UserCode) -> dict[str, Any]:
