@@ -55,7 +55,7 @@ class Manifest(Frozen):
 
 def load_export(folder: Path) -> Predictor:
     manifest = read_manifest(folder)
-    if manifest.checksum not in (None, _checksum((folder / MANIFEST).read_text("utf-8"))):
+    if manifest.checksum not in (None, _checksum(_manifest_text(folder))):
         raise _changed(folder)
     network = _in_onnx(folder, manifest) if manifest.has_onnx else in_keras(folder, manifest)
     for encoder in manifest.encoding.encoders:
@@ -82,11 +82,15 @@ def is_export(name: str | os.PathLike[str]) -> bool:
 
 def read_manifest(folder: Path) -> Manifest:
     try:
-        return migrations.loads("export", Manifest, (folder / MANIFEST).read_text("utf-8"), _VERSION_KEY)
+        return migrations.loads("export", Manifest, _manifest_text(folder), _VERSION_KEY)
     except NewerFormat:
         raise
     except ValidationError:
         raise _changed(folder) from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{folder / MANIFEST} is not valid JSON: {error}. Correct it, or export it again.") from None
+    except UnicodeError:
+        raise InputError(f"{folder / MANIFEST} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, ValueError, RecursionError, *_WRONG_SHAPE):
         raise InputError(
             f"{folder} is not an export: it has no valid {MANIFEST}. Make one with automl export."
@@ -103,6 +107,10 @@ def in_keras(folder: Path, manifest: Manifest) -> Network:
     from automl.predictor.in_keras import KerasNetwork
 
     return KerasNetwork(models, manifest.weights)
+
+
+def _manifest_text(folder: Path) -> str:
+    return (folder / MANIFEST).read_text("utf-8-sig")
 
 
 def _checksum(text: str) -> str:

@@ -53,12 +53,22 @@ def test_an_export_predicts_the_same_in_the_light_environment(churn_folder, chur
     (tmp_path / "model/model.onnx").write_bytes(b"cut short")
     with pytest.raises(automl.InputError, match=r"model\.onnx cannot be loaded"):
         automl.load(tmp_path / "model")
-    (tmp_path / "model/model.json").write_text('{"automl_export": 9}')
-    with pytest.raises(automl.InputError, match="export has format version 9"):
-        automl.load(tmp_path / "model")
-    (tmp_path / "model/model.json").write_text("9" * 5000)
-    with pytest.raises(automl.InputError, match=r"no valid model\.json"):
-        automl.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"automl_export": 9}', "export has format version 9"),
+        (b"9" * 5000, r"no valid model\.json"),
+        (b'{\n"threshold": 0,3}', "not valid JSON: .* line 2"),
+        ("{}".encode("utf-16"), "Save it as UTF-8"),
+    ],
+    ids=["newer", "digits", "comma", "utf-16"],
+)
+def test_a_manifest_that_cannot_be_read_is_refused_with_its_cause(content, cause, tmp_path):
+    (tmp_path / "model.json").write_bytes(content)
+    with pytest.raises(automl.InputError, match=cause):
+        automl.load(tmp_path)
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -66,7 +76,7 @@ def test_a_manifest_that_no_longer_fits_its_network_is_refused_and_its_threshold
     folder = churn_study.export("model") if version == 2 else shutil.copytree(ROOT / "tests/fixtures/1/export", "model")
     manifest = Path(folder, "model.json")
     values = json.loads(manifest.read_text()) | {"threshold": 0.25}
-    manifest.write_text(json.dumps(values).replace(".0,", ","))
+    manifest.write_text(json.dumps(values).replace(".0,", ","), "utf-8-sig")
     assert automl.load(folder).threshold == 0.25
     encoding, target = values["encoding"], values["target"]
     damaged = [
