@@ -54,13 +54,14 @@ def test_a_custom_table_model_may_end_in_softmax_and_suggest_our_parameters(tmp_
     assert automl.optimize("mine.py", customers(), trials=1).summary()["test"]["metrics"]["accuracy"] > 0.75
 
 
-def test_a_trial_that_always_kills_its_worker_is_given_up_and_replaced(tmp_path):
+def test_a_trial_that_always_kills_its_worker_is_given_up_and_replaced(tmp_path, caplog):
     is_deadly = "trial.number == 1 and type(trial).__name__ == 'FixedTrial'"
     deadly = f"__import__('signal').raise_signal(9) if {is_deadly} else keras.layers.Dense(outputs)"
     (tmp_path / "mine.py").write_text(CUSTOM.format(layers=deadly))
     trials = automl.optimize("mine.py", customers(), trials=2, workers=1, pruner="none").study.trials
     assert [trial.state.name for trial in trials] == ["COMPLETE", "FAIL", "COMPLETE"]
     assert trials[1].user_attrs["error"].startswith("Its worker died 12 times")
+    assert caplog.text.count("The worker of trial 1 died") == 1
 
 
 def test_three_failures_in_a_row_stop_the_run_with_the_cause(tmp_path):

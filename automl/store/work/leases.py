@@ -183,6 +183,12 @@ def count_held(study: StoredStudy) -> int:
     return study.read(lambda connection: _count_held(study, connection))
 
 
+def lost_their_worker(study: StoredStudy) -> set[int]:
+    """The unfinished trials whose worker has died since their last checkpoint."""
+    query = sql.select(_leases.c.number).where(_leases.c.study == study.key, _leases.c.deaths > 0)
+    return study.read(lambda connection: set(connection.scalars(query)))
+
+
 def fail_waiting(study: StoredStudy, number: int, cause: str) -> None:
     def change(connection: sql.Connection) -> None:
         if _state(study, connection, number) == TrialState.WAITING:

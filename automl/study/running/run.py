@@ -18,7 +18,7 @@ from automl.search.space import grid_cells
 from automl.store.records import own_trials
 from automl.store.study import StoredStudy
 from automl.store.work import queue
-from automl.store.work.leases import MAX_DEATHS
+from automl.store.work.leases import MAX_DEATHS, lost_their_worker
 from automl.store.work.presence import Presence
 from automl.store.work.status import status_of
 from automl.study.asking.request import Request
@@ -134,6 +134,7 @@ def _watch(launcher: Launcher, order: Order, study: StoredStudy, clock: Clock) -
     """Show progress until the launcher ends, and pass on a stop. False when it was killed."""
     observer, patience = clock.observer, study.database.timing.outage
     away = working = is_stopped = False
+    announced: set[int] = set()
     study = study.impatient()  # the workers do the waiting
     try:
         launcher.send(order)
@@ -143,6 +144,9 @@ def _watch(launcher: Launcher, order: Order, study: StoredStudy, clock: Clock) -
             try:
                 trials, entry, away = study.trials(), queue.entry_of(study), False
                 observer.progress(trials, time.time() - clock.started)
+                for number in sorted(lost_their_worker(study) - announced):
+                    announced.add(number)
+                    observer.note(f"The worker of trial {number} died. Another goes on from its last checkpoint.")
                 has_begun = any(trial.state in _AT_WORK for trial in own_trials(trials))
                 if not ended and not has_begun and order.job.seconds_left() < 0:
                     return True  # it is still importing, and would find nothing to do
