@@ -68,7 +68,7 @@ def model_card(
         scores.append("Its threshold and its intervals come from the validation of that earlier model too.")
     if rule and predictor.threshold is not None:
         expected = outcome(predictor.threshold, predictor.target, predictor.guidance.thresholds)
-        scores.append(f"It decides by the rule {rule}, which that score did not. {expected}")
+        scores.append(f"It decides by the rule {rule}. {expected} The score above was measured without this rule.")
     parts = [
         f"# {markdown(study.name)}",
         markdown(" ".join(facts.data_sentences(definition))),

@@ -126,7 +126,10 @@ def folded(name: str) -> str:
 
 def check_size(place: str, rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise InputError(f"{place} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Remove some.")
+        raise InputError(
+            f"{place} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Remove some from the data itself: those that --drop names count too."
+        )
     if rows * columns > MAX_CELLS:
         raise InputError(f"{place} has more than {MAX_CELLS:,} cells, the limit. Take a sample of its rows.")
 

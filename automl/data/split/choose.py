@@ -12,7 +12,7 @@ from automl.data.split.infer import Candidate
 from automl.data.split.places import TEST, TRAIN_ONLY, Split
 from automl.data.split.structure import Structure, group_codes, group_names, merged, read_times, time_kind
 from automl.data.targets import TARGETS
-from automl.errors import InputError, some
+from automl.errors import InputError, counted, some
 from automl.spec.definition import SplitRule
 from automl.spec.inputs import TRAITS
 from automl.spec.settings import Settings
@@ -30,7 +30,9 @@ def choose_split(
     """`sources` has only the `used` rows. `seconds` is the time that the search will have."""
     data, table = sources[0], sources[0].raw.table
     if len(data) < MIN_ROWS:
-        raise InputError(f"{table.name} has {len(data)} rows with a target. Give at least {MIN_ROWS}.")
+        raise InputError(
+            f"{table.name} has {counted(len(data), 'row', 'rows')} with a target. Give at least {MIN_ROWS}."
+        )
     TARGETS[data.answers.target.task].check(data.answers)
     is_chosen = bool(settings.group or settings.time)
     if is_chosen and settings.split == "random":
