@@ -1,5 +1,6 @@
-"""Crowds, outages and a partition, with real processes and a real Postgres. `partition` needs root.
+"""Crowds, outages and a partition, with real processes and a real Postgres.
 
+`partition` needs root, iproute2 and nftables.
 All traffic stays on loopback or inside network namespaces that this script makes, and every wait is bounded.
 """
 

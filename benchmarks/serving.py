@@ -210,11 +210,12 @@ def load(data, folder):
 
 
 def schema(data, folder):
-    """With all of its checks."""
+    """With all of its checks. One of its requests asks for the reasons of 10,000 rows, which takes a while."""
     telco(data, folder)
     with served(folder, *serving("telco")) as (_, port):
         words = [Path(sys.executable).with_name("schemathesis"), "run", f"http://127.0.0.1:{port}/openapi.json"]
-        subprocess.run([*words, "--checks", "all", "--max-examples", "500", "--seed", "0"], cwd=folder, check=True)
+        options = ["--checks", "all", "--max-examples", "500", "--seed", "0", "--request-timeout", "300"]
+        subprocess.run([*words, *options], cwd=folder, check=True)
 
 
 if __name__ == "__main__":
