@@ -156,7 +156,10 @@ def queue(folder, fire, kills):
             fire.strike(fire.chance.choice(workers))
             for listed in (each for each in automl.list_studies(storage) if each["study"] in waiting):
                 fire.watch(listed["study"], storage)
-                if listed["state"] not in ("queued", "running"):
+                if "keeps being killed" in (listed["cause"] or ""):  # its trials are safe, and a user would go on
+                    fire.counts["studies given up, and submitted again"] += 1
+                    submit(folder, fire, ("--study", listed["study"], "--storage", storage))
+                elif listed["state"] not in ("queued", "running"):
                     fire.check(listed["study"], storage, BUDGET, customers(5))
                     waiting.remove(listed["study"])
 
@@ -246,6 +249,6 @@ try:
             case(scratch, shots := Fire(server, given.seed), given.share * CASES[case])
         counted = ", ".join(f"{count} {name}" for name, count in sorted(shots.counts.items()))
         print(f"{case.__name__}: {shots.kills} kills. {counted}", flush=True)
-        assert shots.counts["trials given up"] <= shots.kills / 100
+        assert sum(count for name, count in shots.counts.items() if "given up" in name) <= shots.kills / 100
 finally:
     server.remove()

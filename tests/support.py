@@ -190,6 +190,7 @@ def assert_whole(name, storage, budget, failed=0):
     assert stored == listed
     assert not has_checkpoint(name, storage)
     assert not rows_of(name, storage, schema.leases)
+    assert not any(row.kind == "draft" for row in rows_of(name, storage, schema.artifacts))
     return trials
 
 

@@ -1,6 +1,7 @@
 """Train a blend's members again from their parameters."""
 
 import contextlib
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Collection
@@ -78,8 +79,17 @@ def retrained(study: StoredStudy, blend: Blend, encoding: Encoding, data: Datase
     return Predictor(encoding, data.target, metric_at_hand(study), network, blend.threshold, provenance)
 
 
-def refitted_member(study: StoredStudy, number: int, data: Dataset, code: UserCode | None) -> bytes:
-    return files.to_bytes(_model(study.definition, study.trials()[number], data, code))
+def refitted_member(study: StoredStudy, number: int, refit: Refit, data: Dataset, code: UserCode | None) -> bytes:
+    """It is stored as a draft at once, so that a kill costs only the members that were still training."""
+    model = files.to_bytes(_model(study.definition, study.trials()[number], data, code))
+    study.save_artifact("draft", _seal(refit) + model, number)
+    return model
+
+
+def stored_drafts(study: StoredStudy, refit: Refit) -> dict[int, bytes]:
+    """The members that an interrupted run has trained on these rows."""
+    seal, drafts = _seal(refit), {number: study.artifact("draft", number) or b"" for number in study.drafts()}
+    return {number: draft.removeprefix(seal) for number, draft in drafts.items() if draft.startswith(seal)}
 
 
 def stored_refits(study: StoredStudy, refit: Refit) -> dict[int, bytes]:
@@ -89,6 +99,11 @@ def stored_refits(study: StoredStudy, refit: Refit) -> dict[int, bytes]:
         return {}
     models = {member.trial: study.artifact("refit", member.trial) for member in result.blend.members}
     return {number: model for number, model in models.items() if model}
+
+
+def _seal(refit: Refit) -> bytes:
+    """A member fits only the encoding that it learned with, and another release may make another."""
+    return hashlib.sha256(refit.model_dump_json().encode()).digest()
 
 
 def _model(definition: Definition, trial: FrozenTrial, data: Dataset, code: UserCode | None) -> keras.Model:

@@ -18,7 +18,10 @@ CANDIDATE_BYTES = 160 * 2**20
 _LEAST_CANDIDATES = 4  # however large they are
 _PART = 2**23
 
-Kind = Literal["model", "validation", "standing", "refit", "checkpoint", "split", "seen", "data", "encoders", "upload"]
+# A "draft" is a member that has learned from all rows, and waits for the others. With them it becomes a "refit".
+Kind = Literal[
+    "model", "validation", "standing", "draft", "refit", "checkpoint", "split", "seen", "data", "encoders", "upload"
+]
 
 _artifacts, _parts = schema.artifacts, schema.parts
 
@@ -82,6 +85,12 @@ class ArtifactStore:
 def of(study: str, kind: Kind, number: int | None = None) -> Any:
     """The condition that picks a study's artifact of one kind."""
     return sql.and_(_artifacts.c.study == study, _artifacts.c.kind == kind, _artifacts.c.number == number)
+
+
+def drafts(connection: sql.Connection, study: str) -> list[int]:
+    """The numbers of the trials that have one."""
+    query = sql.select(_artifacts.c.number).where(_artifacts.c.study == study, _artifacts.c.kind == "draft")
+    return list(connection.scalars(query))
 
 
 def write(connection: sql.Connection, study: str, kind: Kind, content: bytes, **columns: Any) -> str:

@@ -103,10 +103,13 @@ class StoredStudy:
 
         def save(connection: sql.Connection) -> bool:
             current = self.result_in(connection)
-            if current and age(current) >= age(result):
-                return True
-            if not self._has_members(connection, result.blend):
+            is_new = current is None or age(current) < age(result)
+            if is_new and not self._has_members(connection, result.blend):
                 return False
+            for number in artifacts.drafts(connection, self.key) if result.refit else ():
+                artifacts.remove(connection, artifacts.of(self.key, "draft", number))
+            if not is_new:
+                return True
             for member in current.blend.members if current else ():
                 artifacts.remove(connection, artifacts.of(self.key, "refit", member.trial))
             for number, content in (refitted or {}).items():
@@ -151,14 +154,17 @@ class StoredStudy:
     def artifact(self, kind: artifacts.Kind, number: int | None = None) -> bytes | None:
         return self.read(lambda connection: artifacts.read(connection, artifacts.of(self.key, kind, number)))
 
+    def drafts(self) -> list[int]:
+        return self.read(lambda connection: artifacts.drafts(connection, self.key))
+
     def encoders(self) -> bytes | None:
         """The files of those that came from a folder."""
         return self.artifact("encoders")
 
-    def save_artifact(self, kind: artifacts.Kind, content: bytes) -> None:
+    def save_artifact(self, kind: artifacts.Kind, content: bytes, number: int | None = None) -> None:
         def save(connection: sql.Connection) -> None:
-            artifacts.remove(connection, artifacts.of(self.key, kind))
-            artifacts.write(connection, self.key, kind, content)
+            artifacts.remove(connection, artifacts.of(self.key, kind, number))
+            artifacts.write(connection, self.key, kind, content, number=number)
 
         self.write(save)
 

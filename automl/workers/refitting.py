@@ -9,7 +9,7 @@ from typing import Any
 from automl.data.dataset import AllRows
 from automl.errors import AutoMLError
 from automl.final.finish import next_result, or_empty
-from automl.final.retrain import RefitBudget, refitted_member, stored_refits
+from automl.final.retrain import RefitBudget, refitted_member, stored_drafts, stored_refits
 from automl.machine import Slot, usable_cores
 from automl.predictor.guidance.fit import refitted
 from automl.search.job import Job
@@ -86,12 +86,13 @@ def finish_and_refit(order: Order, all_rows: AllRows, runner: InChildren | InThi
     growth = refit.rows / job.data.rows_per_epoch
 
     def choose(study: StoredStudy) -> tuple[Result | None, dict[int, bytes]]:
-        ready = stored_refits(study, refit)
+        in_use = stored_refits(study, refit)
+        ready = stored_drafts(study, refit) | in_use
         until_timeout = job.seconds_left() + order.refit_seconds
         seconds = max(until_timeout, order.refit_seconds / 2)  # a late search must not cost the model its members
         budget = RefitBudget(study, rows.shape, growth, seconds, runner.at_once, set(ready))
         result = next_result(study, job.data, order.test, budget.fits, refits=True)
-        if result and not ready:  # an earlier model that has learned from all rows is better than this one half done
+        if result and not in_use:  # an earlier model that has learned from all rows is better than this one half done
             study.save_result(result)
         return result, ready
 
@@ -100,7 +101,7 @@ def finish_and_refit(order: Order, all_rows: AllRows, runner: InChildren | InThi
         if result is None:
             return
         numbers = [member.trial for member in result.blend.members]
-        train = functools.partial(refitted_member, data=rows, code=job.code)
+        train = functools.partial(refitted_member, refit=refit, data=rows, code=job.code)
         work = {number: functools.partial(train, number=number) for number in numbers if number not in ready}
         models = {**ready, **runner.run_all(work)}
         if not models.keys() >= set(numbers):

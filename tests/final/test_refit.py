@@ -2,13 +2,19 @@
 
 import json
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import automl
+from automl.data.dataset import Prepared
+from automl.spec.settings import Budget
 from automl.store import schema
+from automl.workers.child import Killed
+from automl.workers.order import order_for
+from automl.workers.refitting import InThisProcess, finish_and_refit
 from tests.support import opened, run, shown
 
 
@@ -62,12 +68,42 @@ def test_evaluate_knows_the_studys_own_rows_and_an_export_warns_of_any(folder, t
     assert len(scores.left_out) == 10, "blocks of time, and not rows"
 
 
-def test_a_run_that_was_stopped_before_the_refit_says_so_and_the_next_one_does_it(folder, tmp_path):
+@pytest.fixture
+def not_refitted(folder, tmp_path):
     (tmp_path / "storage").mkdir()
     shutil.copy(folder / "storage/automl.db", "storage")
     with opened("s", "sqlite:///storage/automl.db") as study:
         unfinished = json.dumps({"format": 2, **study.result().model_dump(mode="json"), "refit": None})
         study.write(lambda connection: connection.execute(schema.studies.update().values(result=unfinished)))
+        yield study
+
+
+def test_a_run_that_was_stopped_before_the_refit_says_so_and_the_next_one_does_it(not_refitted, tmp_path):
     assert any("latest rows" in note for note in shown(tmp_path, "s")["notes"])
     run(tmp_path, "optimize", "--study", "s")
     assert shown(tmp_path, "s")["refitted_rows"] == 600
+
+
+def test_members_that_were_ready_outlast_a_kill_unless_they_learned_with_another_encoding(not_refitted):
+    study, trained = not_refitted, []
+    prepared = Prepared.from_bytes(study.artifact("data"), study.definition.data)
+    order = order_for(study, prepared, Budget(), time.time(), 0)
+
+    class Counting(InThisProcess):
+        def run_all(self, work):
+            trained.append(set(work))
+            models = super().run_all(work)
+            if len(trained) < 3:
+                raise Killed
+            return models
+
+    members = set(study.result().blend.trials)
+    other = order.all_rows._replace(encoding=order.all_rows.encoding.replace(columns=()))
+    for all_rows in (other, order.all_rows):
+        with pytest.raises(Killed):
+            finish_and_refit(order, all_rows, Counting(study, lambda: False))
+    assert (set(study.drafts()), study.result().refit) == (members, None)
+    finish_and_refit(order, order.all_rows, Counting(study, lambda: False))
+    assert trained == [members, members, set()]
+    assert not study.drafts()
+    assert automl.open_study("s").predictor.evaluate(weeks(150, 154)).metrics["rmse"] < 50

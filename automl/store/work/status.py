@@ -7,7 +7,7 @@ import sqlalchemy as sql
 
 from automl.spec.definition import LastRun
 from automl.spec.settings import Budget
-from automl.store import schema
+from automl.store import artifacts, schema
 from automl.store.database import Database
 from automl.store.study import StoredStudy
 from automl.store.work import queue
@@ -39,6 +39,7 @@ class Waiting(NamedTuple):
 
     entry: queue.Entry
     roles: Counter[Role]
+    drafts: int = 0  # the members of its final model that are ready
 
 
 def status_of(study: StoredStudy) -> Status:
@@ -63,7 +64,8 @@ def waiting(database: Database) -> list[Waiting]:
     def read(connection: sql.Connection) -> list[Waiting]:
         entries = queue.open_entries(connection)
         roles = live_roles(database, connection, [entry.study for entry in entries])
-        return [Waiting(entry, roles[entry.study]) for entry in entries]
+        drafts = {entry.study: len(artifacts.drafts(connection, entry.study)) for entry in entries if entry.owes_model}
+        return [Waiting(entry, roles[entry.study], drafts.get(entry.study, 0)) for entry in entries]
 
     return database.read(read)
 

@@ -26,10 +26,13 @@ _POLL_SECONDS = 1.0
 _SETTLE_SECONDS = 0.25  # for a new worker to show in the database, before the next one chooses
 _SHUN_SECONDS = 10  # for which a study is left alone after an error that is not its own
 
+_Step = tuple[str, int]  # a ticket, and how many members of its final model are ready
+
 
 @dataclass
 class _Turn:
     entry: queue.Entry
+    step: _Step
     slot: Slot
     child: Child
     began_training: ctypes.c_double  # which the child sets once it has its data, on the clock of `time.monotonic`
@@ -70,7 +73,7 @@ class _Crew:
         self._order, self._free = order, list(slots)
         self._database = Database(order.address, order.timing).impatient()  # the next look follows soon
         self._is_away = False
-        self._kills: Counter[str] = Counter()  # by ticket: in a row, and outside trials, whose leases count theirs
+        self._kills: Counter[_Step] = Counter()  # in a row, and outside trials, whose leases count theirs
         self._shunned: dict[str, float] = {}  # until when
 
     def assign(self) -> bool:
@@ -102,16 +105,15 @@ class _Crew:
         for turn in [turn for turn in self.turns if turn.child.pipe in ended]:
             self.turns.remove(turn)
             self._free.append(turn.slot)
-            ticket = turn.entry.ticket
-            kills = self._kills.pop(ticket, 0)
+            kills = self._kills.pop(turn.step, 0)
             try:
                 turn.child.outcome()
             except Killed:
                 if not turn.began_training.value and not turn.asked_to_leave:
-                    self._kills[ticket] = kills + 1
+                    self._kills[turn.step] = kills + 1
             except AutoMLError as error:
                 say(str(error))
-                self._shunned[ticket] = time.monotonic() + _SHUN_SECONDS
+                self._shunned[turn.entry.ticket] = time.monotonic() + _SHUN_SECONDS
 
     def _look(self) -> list[Waiting] | None:
         try:
@@ -132,14 +134,15 @@ class _Crew:
                 return
 
     def _start(self, study: Waiting) -> None:
-        entry, is_hopeless = study.entry, self._kills[study.entry.ticket] >= MAX_DEATHS
+        entry, step = study.entry, (study.entry.ticket, study.drafts)
+        is_hopeless = self._kills[step] >= MAX_DEATHS
         if is_hopeless and study.roles:  # others are at work on it, so the fault is this machine's
             self._shunned[entry.ticket] = time.monotonic() + _SHUN_SECONDS
             return
         slot, began_training = self._free.pop(), multiprocessing.RawValue(ctypes.c_double)
         work = functools.partial(_run_turn, self._order, entry, is_hopeless, began_training)
         self._database.close()  # no connection survives a fork
-        self.turns.append(_Turn(entry, slot, Child(self._order.address, work, *slot), began_training))
+        self.turns.append(_Turn(entry, step, slot, Child(self._order.address, work, *slot), began_training))
 
 
 def _run_turn(order: Standby, entry: queue.Entry, is_hopeless: bool, began_training: ctypes.c_double) -> None:
