@@ -90,10 +90,14 @@ def test_a_study_file_that_is_too_much_for_the_parser_is_refused(value):
         ("[queue]\ndepth = 1", "each below a line [[queue]]"),
         ("[space]\ndeph = 1", "in space, there is no parameter 'deph'. Did you mean 'depth'?"),
         ("[space]\ndepth = 1\ntrials = 2", "trials stands below [space]. Move it above"),
+        ("[cut]\nat = 1\nstorage = 'postgresql://me:secret@host/db'", "storage stands below [cut]."),
+        ("[space.width]\nlow = 1\nstorage = 'postgresql://me:secret@host/db'", "storage stands below [space.width]."),
+        ("[cut]\nat = 1\nbelow = 'a'\nabove = 'b'\nstorag = 'postgresql://me:secret@host/db'", "cut.storag. Extra"),
         ("[[queue]]\ndepth = 1\ntest-data = 'a'", "test-data stands below [[queue]]. Move it above"),
     ],
 )
 def test_a_slip_in_a_study_file_is_named_in_the_words_of_that_file(lines, message):
     Path("s.toml").write_text(lines)
-    with pytest.raises(InputError, match=re.escape(message)):
+    with pytest.raises(InputError, match=re.escape(message)) as caught:
         resolve("s.toml", Options(), customers())
+    assert "secret" not in str(caught.value)

@@ -84,7 +84,7 @@ def _first_finding(error: ValidationError) -> str:
     if first["type"] == "value_error":
         return f"in {key}, {first['ctx']['error']}"
     remedy = _SHAPES.get(option, "Give a list of names") if first["type"] in _WRONG_SHAPE else first["msg"]
-    if key == "storage" or first["type"] == "missing":  # the one can hold a password
+    if key == "storage" or first["type"] in ("missing", "extra_forbidden"):  # no value, or maybe a password
         return f"{key}. {remedy}."
     return f"{key} is {repr(given) if isinstance(given, str) else given}. {remedy}."
 

@@ -62,12 +62,17 @@ def _toml_options(path: Path, text: str) -> dict[str, Any]:
 
 def _check_options_come_first(path: Path, values: dict[str, Any]) -> None:
     """In TOML, every line below a heading belongs to it."""
-    queue = values.get("queue")
-    entries = queue if isinstance(queue, list) else []
-    for heading, below in [("[space]", values.get("space")), *(("[[queue]]", entry) for entry in entries)]:
-        for key in below if isinstance(below, dict) else ():
-            if key.replace("-", "_") in Options.model_fields:
-                raise InputError(f"{path.name}: {key} stands below {heading}. Move it above the first heading.")
+    waiting = [(name, "[{}]", value) for name, value in values.items()]
+    while waiting:
+        name, brackets, value = waiting.pop()
+        if isinstance(value, list):
+            waiting += [(name, "[[{}]]", entry) for entry in value]
+        elif isinstance(value, dict):
+            for key, inner in value.items():
+                if key.replace("-", "_") in Options.model_fields:
+                    heading = brackets.format(name)
+                    raise InputError(f"{path.name}: {key} stands below {heading}. Move it above the first heading.")
+                waiting.append((f"{name}.{key}", "[{}]", inner))
 
 
 def _python_options(code: UserCode) -> dict[str, Any]:
