@@ -82,7 +82,7 @@ def retrained(study: StoredStudy, blend: Blend, encoding: Encoding, data: Datase
 def refitted_member(study: StoredStudy, number: int, refit: Refit, data: Dataset, code: UserCode | None) -> bytes:
     """It is stored as a draft at once, so that a kill costs only the members that were still training."""
     model = files.to_bytes(_model(study.definition, study.trials()[number], data, code))
-    study.save_artifact("draft", _seal(refit) + model, number)
+    study.save_draft(number, _seal(refit) + model)
     return model
 
 

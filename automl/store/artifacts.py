@@ -69,11 +69,11 @@ class ArtifactStore:
     def write(self, artifact_id: str, content_body: BinaryIO) -> None:
         content = content_body.read()
 
-        def replace(connection: sql.Connection) -> None:
+        def change(connection: sql.Connection) -> None:
             remove(connection, self._upload(artifact_id))
             write(connection, self._study, "upload", content, artifact=artifact_id)
 
-        self._database.write(artifact_id, replace)
+        self._database.write(artifact_id, change)
 
     def remove(self, artifact_id: str) -> None:
         self._database.write(artifact_id, lambda connection: remove(connection, self._upload(artifact_id)))
@@ -82,15 +82,18 @@ class ArtifactStore:
         return sql.and_(of(self._study, "upload"), _artifacts.c.artifact == artifact_id)
 
 
+def all_of(study: str, kind: Kind) -> Any:
+    """The condition that picks a study's artifacts of one kind."""
+    return sql.and_(_artifacts.c.study == study, _artifacts.c.kind == kind)
+
+
 def of(study: str, kind: Kind, number: int | None = None) -> Any:
-    """The condition that picks a study's artifact of one kind."""
-    return sql.and_(_artifacts.c.study == study, _artifacts.c.kind == kind, _artifacts.c.number == number)
+    return sql.and_(all_of(study, kind), _artifacts.c.number == number)
 
 
 def drafts(connection: sql.Connection, study: str) -> list[int]:
     """The numbers of the trials that have one."""
-    query = sql.select(_artifacts.c.number).where(_artifacts.c.study == study, _artifacts.c.kind == "draft")
-    return list(connection.scalars(query))
+    return list(connection.scalars(sql.select(_artifacts.c.number).where(all_of(study, "draft"))))
 
 
 def write(connection: sql.Connection, study: str, kind: Kind, content: bytes, **columns: Any) -> str:
@@ -100,6 +103,11 @@ def write(connection: sql.Connection, study: str, kind: Kind, content: bytes, **
         piece = {"study": study, "artifact": row["artifact"], "part": part, "content": content[start : start + _PART]}
         connection.execute(_parts.insert(), piece)
     return str(row["artifact"])
+
+
+def replace(connection: sql.Connection, study: str, kind: Kind, content: bytes, number: int | None = None) -> None:
+    remove(connection, of(study, kind, number))
+    write(connection, study, kind, content, number=number)
 
 
 def read(connection: sql.Connection, condition: Any) -> bytes | None:
@@ -136,7 +144,7 @@ def write_model(
 
 
 def kept_models(connection: sql.Connection, study: str) -> list[Kept]:
-    query = sql.select(*_artifacts.c[Kept._fields]).where(_artifacts.c.study == study, _artifacts.c.kind == "model")
+    query = sql.select(*_artifacts.c[Kept._fields]).where(all_of(study, "model"))
     return sorted((Kept(*row) for row in connection.execute(query)), key=_best_first)
 
 
@@ -144,8 +152,7 @@ def validations(connection: sql.Connection, study: str, numbers: Collection[int]
     kept = [model for model in kept_models(connection, study) if numbers is None or model.number in numbers]
     pieces: dict[int, list[bytes]] = {model.number: [] for model in kept}
     query = sql.select(_artifacts.c.number, _parts.c.content).where(
-        _artifacts.c.study == study,
-        _artifacts.c.kind == "validation",
+        all_of(study, "validation"),
         _artifacts.c.number.in_(pieces),
         _parts.c.study == study,
         _parts.c.artifact == _artifacts.c.artifact,

@@ -103,15 +103,13 @@ class StoredStudy:
 
         def save(connection: sql.Connection) -> bool:
             current = self.result_in(connection)
-            is_new = current is None or age(current) < age(result)
-            if is_new and not self._has_members(connection, result.blend):
-                return False
-            for number in artifacts.drafts(connection, self.key) if result.refit else ():
-                artifacts.remove(connection, artifacts.of(self.key, "draft", number))
-            if not is_new:
+            if current and age(current) >= age(result):
                 return True
-            for member in current.blend.members if current else ():
-                artifacts.remove(connection, artifacts.of(self.key, "refit", member.trial))
+            if not self._has_members(connection, result.blend):
+                return False
+            if result.refit:
+                artifacts.remove(connection, artifacts.all_of(self.key, "draft"))
+            artifacts.remove(connection, artifacts.all_of(self.key, "refit"))
             for number, content in (refitted or {}).items():
                 artifacts.write(connection, self.key, "refit", content, number=number)
             self._set(connection, result=migrations.dumps("result", result))
@@ -137,8 +135,7 @@ class StoredStudy:
                     Moment(seconds=seconds, value=blend.validation[metric]),
                 )
                 content = migrations.dumps("result", Standing(blend=blend, history=history)).encode()
-                artifacts.remove(connection, artifacts.of(self.key, "standing"))
-                artifacts.write(connection, self.key, "standing", content)
+                artifacts.replace(connection, self.key, "standing", content)
             self._tidy(connection, considered)
 
         self.write(change)
@@ -157,16 +154,23 @@ class StoredStudy:
     def drafts(self) -> list[int]:
         return self.read(lambda connection: artifacts.drafts(connection, self.key))
 
+    def save_draft(self, number: int, content: bytes) -> None:
+        """Unless another process has finished the final model meanwhile, after which nothing would remove it."""
+        complete = self.count_complete()
+
+        def save(connection: sql.Connection) -> None:
+            result = self.result_in(connection)
+            if not (result and result.refit and result.complete_trials >= complete):
+                artifacts.replace(connection, self.key, "draft", content, number)
+
+        self.write(save)
+
     def encoders(self) -> bytes | None:
         """The files of those that came from a folder."""
         return self.artifact("encoders")
 
-    def save_artifact(self, kind: artifacts.Kind, content: bytes, number: int | None = None) -> None:
-        def save(connection: sql.Connection) -> None:
-            artifacts.remove(connection, artifacts.of(self.key, kind, number))
-            artifacts.write(connection, self.key, kind, content, number=number)
-
-        self.write(save)
+    def save_artifact(self, kind: artifacts.Kind, content: bytes) -> None:
+        self.write(lambda connection: artifacts.replace(connection, self.key, kind, content))
 
     def _standing_in(self, connection: sql.Connection) -> Standing | None:
         stored = artifacts.read(connection, artifacts.of(self.key, "standing"))

@@ -17,6 +17,7 @@ from automl.spec.result import Refit, Result
 from automl.store.study import StoredStudy
 from automl.store.work.leases import MAX_DEATHS
 from automl.workers.child import Child, Killed, on_study
+from automl.workers.kills import Kills
 from automl.workers.order import Order
 
 Work = Callable[[StoredStudy], Any]
@@ -40,9 +41,9 @@ class InChildren:
 
     def run_all(self, work: Mapping[int, Work]) -> dict[int, Any]:
         """The outcome of each piece that was done before the stop."""
-        waiting, free, kills = list(work), list(self.slots), dict.fromkeys(work, 0)
+        waiting, free, kills = list(work), list(self.slots), {key: Kills() for key in work}
         running: dict[int, tuple[Child, Slot]] = {}
-        outcomes = {}
+        outcomes: dict[int, Any] = {}
         try:
             while (waiting or running) and not self.told_to_stop():
                 while waiting and free:
@@ -55,9 +56,9 @@ class InChildren:
                     try:
                         outcomes[key] = child.outcome()
                     except Killed:
-                        kills[key] += 1
+                        kills[key].add(len(outcomes))
                         waiting.append(key)
-                if max(kills.values()) >= MAX_DEATHS:
+                if any(each.at(len(outcomes)) >= MAX_DEATHS for each in kills.values()):
                     raise AutoMLError("Training on all rows keeps being killed, most likely for lack of memory.")
         finally:
             for child, _ in running.values():

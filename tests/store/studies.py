@@ -34,7 +34,8 @@ def proposal(value):
 
 def complete(presence, loss, parameters=100):
     lease = claim(presence, None, proposal(len(trials := presence.study.trials())), len(trials))
-    lease.finish(TrialState.COMPLETE, loss, Record(), Model(loss, parameters, b"model", b"validation"))
+    model = Model(loss, parameters, b"model", b"validation")
+    lease.finish(TrialState.COMPLETE, loss, Record(architecture="8 relu"), model)
 
 
 def blend_of(trial, log_loss):

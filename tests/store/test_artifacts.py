@@ -6,6 +6,7 @@ import os
 import optuna
 import pytest
 
+from automl.spec.result import Refit
 from automl.store import artifacts, schema
 from automl.store.work.presence import Presence
 from tests.store.studies import blend_of, complete, create, result_of
@@ -55,6 +56,23 @@ def test_an_older_result_never_replaces_a_newer_one(storage):
     study.save_result(result_of(1, 2))
     study.save_result(result_of(0, 1))
     assert study.result() == result_of(1, 2)
+
+
+def test_drafts_stay_until_the_final_model_has_learned_from_all_rows_and_none_comes_later(storage):
+    presence = Presence(study := create(storage))
+    complete(presence, 2.0)
+    complete(presence, 1.0)
+    refit = Refit(encoding=study.definition.data.encoding, target=study.definition.data.target, rows=400)
+    study.save_result(result_of(1, 2))
+    study.save_draft(1, b"member")
+    study.save_result(result_of(0, 1).replace(refit=refit), {0: b"of a worker that is behind"})
+    assert (study.drafts(), study.artifact("refit", 0)) == ([1], None)
+    study.save_result(result_of(1, 2).replace(refit=refit), {1: b"member"})
+    study.save_draft(1, b"of a worker that is late")
+    assert (study.drafts(), study.artifact("refit", 1)) == ([], b"member")
+    complete(presence, 0.5)
+    study.save_draft(2, b"of the next final model")
+    assert study.drafts() == [2]
 
 
 def test_an_upload_belongs_to_its_study(storage):

@@ -82,8 +82,7 @@ class Lease:
 
     def save_checkpoint(self, content: bytes) -> None:
         def change(connection: sql.Connection) -> None:
-            artifacts.remove(connection, artifacts.of(self.study.key, "checkpoint", self.trial.number))
-            artifacts.write(connection, self.study.key, "checkpoint", content, number=self.trial.number)
+            artifacts.replace(connection, self.study.key, "checkpoint", content, self.trial.number)
             connection.execute(_leases.update().where(_of(self.study, self.trial.number)).values(deaths=0))
 
         self._write(change)

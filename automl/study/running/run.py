@@ -4,7 +4,6 @@ import contextlib
 import math
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -24,6 +23,7 @@ from automl.store.work.status import status_of
 from automl.study.asking.request import Request
 from automl.study.running.enqueued import check_enqueued
 from automl.study.running.storing import Clock, Observer, embedded, store, store_data, understand
+from automl.workers.kills import Kills
 from automl.workers.launcher import PATIENCE, Launcher
 from automl.workers.order import Order, order_for
 
@@ -117,24 +117,24 @@ def _order(request: Request, study: StoredStudy, prepared: Prepared, clock: Cloc
 def _spend(order: Order, study: StoredStudy, prepared: Prepared, clock: Clock, launcher: Launcher) -> None:
     baselines = threading.Thread(target=_store_baselines, args=(study, prepared), daemon=True)
     baselines.start()
-    deaths = Counter[int]()  # by the number of finished trials, so that progress starts the count again
-    while max(deaths.values(), default=0) <= MAX_DEATHS:  # one launch more gives up a trial that kills it
-        if _watch(launcher, order, study, clock):
-            seconds = order.job.seconds_left() + order.refit_seconds
-            baselines.join(max(1.0, seconds) if order.job.deadline else None)
-            return
+    kills, announced = Kills(), set[int]()
+    while not _watch(launcher, order, study, clock, announced):
+        progress = sum(trial.state.is_finished() for trial in study.trials()), len(study.drafts())
+        kills.add(progress)
+        if kills.at(progress) > MAX_DEATHS:  # one launch more gives up a trial that kills it
+            raise AutoMLError(
+                "The training process keeps being killed, most likely for lack of memory. Lower --workers."
+            )
         clock.observer.note("The training process was killed. Starting another.")
-        deaths[sum(trial.state.is_finished() for trial in study.trials())] += 1
         launcher = Launcher()
-    launcher.stop(0)
-    raise AutoMLError("The training process keeps being killed, most likely for lack of memory. Lower --workers.")
+    seconds = order.job.seconds_left() + order.refit_seconds
+    baselines.join(max(1.0, seconds) if order.job.deadline else None)
 
 
-def _watch(launcher: Launcher, order: Order, study: StoredStudy, clock: Clock) -> bool:
+def _watch(launcher: Launcher, order: Order, study: StoredStudy, clock: Clock, announced: set[int]) -> bool:
     """Show progress until the launcher ends, and pass on a stop. False when it was killed."""
     observer, patience = clock.observer, study.database.timing.outage
     away = working = is_stopped = False
-    announced: set[int] = set()
     study = study.impatient()  # the workers do the waiting
     try:
         launcher.send(order)

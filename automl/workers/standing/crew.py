@@ -5,7 +5,7 @@ import ctypes
 import functools
 import multiprocessing
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import wait
@@ -18,6 +18,7 @@ from automl.store.work import queue, status
 from automl.store.work.leases import MAX_DEATHS
 from automl.store.work.status import Waiting
 from automl.workers.child import STOP_SECONDS, Child, Killed, end_all, stop
+from automl.workers.kills import Kills
 from automl.workers.order import Standby
 from automl.workers.standing import sharing
 from automl.workers.standing.turn import fail, say, take_turn
@@ -26,13 +27,11 @@ _POLL_SECONDS = 1.0
 _SETTLE_SECONDS = 0.25  # for a new worker to show in the database, before the next one chooses
 _SHUN_SECONDS = 10  # for which a study is left alone after an error that is not its own
 
-_Step = tuple[str, int]  # a ticket, and how many members of its final model are ready
-
 
 @dataclass
 class _Turn:
     entry: queue.Entry
-    step: _Step
+    drafts: int  # members of the final model that were ready at its start
     slot: Slot
     child: Child
     began_training: ctypes.c_double  # which the child sets once it has its data, on the clock of `time.monotonic`
@@ -73,7 +72,7 @@ class _Crew:
         self._order, self._free = order, list(slots)
         self._database = Database(order.address, order.timing).impatient()  # the next look follows soon
         self._is_away = False
-        self._kills: Counter[_Step] = Counter()  # in a row, and outside trials, whose leases count theirs
+        self._kills = defaultdict[str, Kills](Kills)  # by ticket. Only those outside trials: a lease counts its own
         self._shunned: dict[str, float] = {}  # until when
 
     def assign(self) -> bool:
@@ -105,12 +104,13 @@ class _Crew:
         for turn in [turn for turn in self.turns if turn.child.pipe in ended]:
             self.turns.remove(turn)
             self._free.append(turn.slot)
-            kills = self._kills.pop(turn.step, 0)
+            kills = self._kills.pop(turn.entry.ticket, Kills())
             try:
                 turn.child.outcome()
             except Killed:
                 if not turn.began_training.value and not turn.asked_to_leave:
-                    self._kills[turn.step] = kills + 1
+                    kills.add(turn.drafts)
+                    self._kills[turn.entry.ticket] = kills
             except AutoMLError as error:
                 say(str(error))
                 self._shunned[turn.entry.ticket] = time.monotonic() + _SHUN_SECONDS
@@ -134,15 +134,15 @@ class _Crew:
                 return
 
     def _start(self, study: Waiting) -> None:
-        entry, step = study.entry, (study.entry.ticket, study.drafts)
-        is_hopeless = self._kills[step] >= MAX_DEATHS
+        entry = study.entry
+        is_hopeless = self._kills[entry.ticket].at(study.drafts) >= MAX_DEATHS
         if is_hopeless and study.roles:  # others are at work on it, so the fault is this machine's
             self._shunned[entry.ticket] = time.monotonic() + _SHUN_SECONDS
             return
         slot, began_training = self._free.pop(), multiprocessing.RawValue(ctypes.c_double)
         work = functools.partial(_run_turn, self._order, entry, is_hopeless, began_training)
         self._database.close()  # no connection survives a fork
-        self.turns.append(_Turn(entry, step, slot, Child(self._order.address, work, *slot), began_training))
+        self.turns.append(_Turn(entry, study.drafts, slot, Child(self._order.address, work, *slot), began_training))
 
 
 def _run_turn(order: Standby, entry: queue.Entry, is_hopeless: bool, began_training: ctypes.c_double) -> None:
