@@ -92,18 +92,18 @@ def test_members_that_were_ready_outlast_a_kill_unless_they_learned_with_another
     class Counting(InThisProcess):
         def run_all(self, work):
             trained.append(set(work))
-            models = super().run_all(work)
-            if len(trained) < 3:
-                raise Killed
-            return models
+            if len(trained) == 3:
+                return super().run_all(work)
+            super().run_all({min(work): work[min(work)]})
+            raise Killed
 
     members = set(study.result().blend.trials)
     other = order.all_rows._replace(encoding=order.all_rows.encoding.replace(columns=()))
     for all_rows in (other, order.all_rows):
         with pytest.raises(Killed):
             finish_and_refit(order, all_rows, Counting(study, lambda: False))
-    assert (set(study.drafts()), study.result().refit) == (members, None)
+    assert (set(study.drafts()), study.result().refit) == ({min(members)}, None)
     finish_and_refit(order, order.all_rows, Counting(study, lambda: False))
-    assert trained == [members, members, set()]
+    assert trained == [members, members, members - {min(members)}]
     assert not study.drafts()
     assert automl.open_study("s").predictor.evaluate(weeks(150, 154)).metrics["rmse"] < 50
