@@ -41,6 +41,7 @@ from automl.study.asking.options import parse_options
 from automl.study.asking.request import resolve, stored_study
 from automl.study.defining import define
 from automl.study.loading import load_data
+from tests import warm
 
 ROOT = Path(__file__).parent.parent
 AUTOML = [sys.executable, "-P", "-m", "automl"]
@@ -106,16 +107,21 @@ def read_inputs(given, encoding):
     return types.SimpleNamespace(encoded=encoded, notes=list(map(in_full, notes)), parts=parts)
 
 
-def run(folder, *words, status=0, typed="", env=None, command=AUTOML):
-    ended = subprocess.run(
-        [*command, *map(str, words)],
-        cwd=folder,
-        input=typed,
-        capture_output=True,
-        text=True,
-        timeout=400,
-        env=os.environ | (env or {}),
-    )
+def run(folder, *words, status=0, typed="", env=None, command=None):
+    """With `typed`, `env` or `command`, in a new interpreter. Else in a fork, which starts seconds sooner."""
+    words = list(map(str, words))
+    if typed or env or command:
+        ended = subprocess.run(
+            [*(command or AUTOML), *words],
+            cwd=folder,
+            input=typed,
+            capture_output=True,
+            text=True,
+            timeout=400,
+            env=os.environ | (env or {}),
+        )
+    else:
+        ended = warm.run(words, folder, timeout=400)
     assert ended.returncode == status, ended.stderr
     return ended
 

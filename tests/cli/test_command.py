@@ -20,7 +20,7 @@ QUICK = "[space]\nepochs = {low = 2, high = 10}\nwidth = {low = 4, high = 32}\nd
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("digits")
     (folder / "small.toml").write_text('source = "digits"\nmodel = "dense"\n' + QUICK)
-    first = run(folder, "optimize", "--study", "small.toml", "--trials", 20, "--workers", 3)
+    first = run(folder, "optimize", "--study", "small.toml", "--trials", 20, "--workers", 3, command=AUTOML)
     (folder / "first.txt").write_text(first.stdout + "\0" + first.stderr)
     return folder
 

@@ -13,11 +13,11 @@ import pytest
 import automl
 from automl.networks.runtime import keras
 from tests.churn import LABEL, NAME, table
-from tests.support import LIGHT, ROOT, customers, run
+from tests.support import AUTOML, LIGHT, ROOT, customers, run
 
 
 def test_predictions_keep_the_order_the_ids_and_the_labels(churn_folder, churn_study):
-    run(churn_folder, "predict", "--study", NAME, "next.csv", "--keep", "ID", "--output", "out.csv")
+    run(churn_folder, "predict", "--study", NAME, "next.csv", "--keep", "ID", "--output", "out.csv", command=AUTOML)
     found, rows = pd.read_csv(churn_folder / "out.csv"), table(120, 1)
     assert list(found.columns) == ["id", "prediction", f"probability_{LABEL}", "probability_No"]
     assert found.id.equals(rows.id)
