@@ -214,8 +214,9 @@ def schema(data, folder):
     telco(data, folder)
     with served(folder, *serving("telco")) as (_, port):
         words = [Path(sys.executable).with_name("schemathesis"), "run", f"http://127.0.0.1:{port}/openapi.json"]
-        options = ["--checks", "all", "--max-examples", "500", "--seed", "0", "--request-timeout", "300"]
-        subprocess.run([*words, *options], cwd=folder, check=True)
+        options = ["--checks", "all", "--max-examples", "500", "--seed", "0"]
+        patience = ["--request-timeout", "120", "--max-response-time", "120"]
+        subprocess.run([*words, *options, *patience], cwd=folder, check=True)
 
 
 if __name__ == "__main__":
