@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)/benchmarks
@@ -79,6 +79,8 @@ ours:
 	@test -d "$(DATA)" || { echo "Name the folder of public data: make benchmark DATA=PATH"; exit 2; }
 	$(PYTHON) -m venv $(PEERS)/ours
 	$(PEERS)/ours/bin/python -m pip install --quiet --constraint constraints.txt ".[benchmarks]"
+
+$(PEERS)/autogluon/.installed: PYTHON = python3.13 # the last that it supports
 
 $(PEERS)/%/.installed: benchmarks/peers/%.txt
 	$(PYTHON) -m venv $(@D)

@@ -1,5 +1,5 @@
 # automl for storage/compose.yaml. The context is the root of the repository.
-FROM python:3.11-slim
+FROM python:3.14-slim
 COPY pyproject.toml constraints.txt README.md /source/
 COPY automl /source/automl
 COPY studies /source/studies

@@ -9,7 +9,7 @@ _PACKAGES = (
 )
 
 # pip, code that is compiled and never runs, and the model hub's client that tokenizers asks for would add a quarter.
-STEPS = """python3 -m venv --without-pip light
+STEPS = """python3.14 -m venv --without-pip light
 pip --python light/bin/python install --no-compile --requirement {export}/requirements.txt
 pip --python light/bin/python install --no-compile --no-deps {automl} 'tokenizers>=1,<2'"""
 
