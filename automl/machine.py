@@ -6,12 +6,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 _WORKER_BYTES = 700 * 2**20
 _GROUPS, _MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-
-Outcome = TypeVar("Outcome")
 
 
 class Slot(NamedTuple):
@@ -38,7 +36,7 @@ def usable_cores() -> int:
 
 
 @contextlib.contextmanager
-def on_all_cores(work: Callable[[Any], Outcome], tasks: Sequence[Any]) -> Iterator[Iterator[Outcome]]:
+def on_all_cores[Outcome](work: Callable[[Any], Outcome], tasks: Sequence[Any]) -> Iterator[Iterator[Outcome]]:
     if len(tasks) < 2:  # starting a thread takes longer than predicting a row
         yield map(work, tasks)
         return
@@ -76,5 +74,5 @@ def _ratio(folder: Path, *files: str) -> float:
     try:
         limit, period, *_ = [*" ".join((folder / name).read_text() for name in files).split(), "1"]
         return float(limit) / float(period) if float(limit) > 0 else math.inf
-    except (OSError, ValueError):  # no such limit, or "max"
+    except OSError, ValueError:  # no such limit, or "max"
         return math.inf

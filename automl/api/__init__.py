@@ -1,6 +1,6 @@
 """The Python interface. Each function imports what it needs, so that `load` needs no Optuna."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs none of what only the type checker imports
 
 import contextlib
 import datetime

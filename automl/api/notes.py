@@ -1,7 +1,5 @@
 """In Python, what a run has to say goes to the logger `automl`."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 from collections.abc import Iterator, Sequence

@@ -1,6 +1,6 @@
 """A stored study, as Python sees it."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs none of what only the type checker imports
 
 import dataclasses
 import functools

@@ -38,7 +38,7 @@ def predictor_of(
     storage: str | None,
     output: Path | None = None,
     speaker: str = "Note",
-) -> "Predictor":
+) -> Predictor:
     if (study is None) == (model is None):
         raise InputError("Name the model with one of --study and --model.")
     if data != STANDARD_INPUT and not data.exists():
@@ -58,7 +58,7 @@ def predictor_of(
     return dataclasses.replace(predictor, on_note=lambda text: note(f"{speaker}: {text}"))
 
 
-def note_rule(predictor: "Predictor", rule: str | None) -> None:
+def note_rule(predictor: Predictor, rule: str | None) -> None:
     from automl.scoring.rules import outcome
 
     if rule is not None and (threshold := predictor.threshold_for(rule)) is not None:

@@ -57,7 +57,7 @@ def defused(cell: object) -> object:
     return f"'{cell}" if dangerous else cell
 
 
-def write_csv(frames: Iterable["pd.DataFrame"], path: Path | None) -> None:
+def write_csv(frames: Iterable[pd.DataFrame], path: Path | None) -> None:
     """The parts of one table. Nothing is written unless all of them come."""
     rows = 0
     with whole_file(path) if path else spooled(sys.stdout) as file:
@@ -69,7 +69,7 @@ def write_csv(frames: Iterable["pd.DataFrame"], path: Path | None) -> None:
         note(f"Wrote {rows:,} rows to {path.absolute()}")
 
 
-def _defused_frame(frame: "pd.DataFrame") -> "pd.DataFrame":
+def _defused_frame(frame: pd.DataFrame) -> pd.DataFrame:
     safe = frame.rename(columns=defused)
     for position, dtype in enumerate(safe.dtypes):
         if dtype.kind == "O":

@@ -41,7 +41,7 @@ class Progress:
         self._filling = progress.TaskID(-1)
         self._filled_kinds: set[str] = set()
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         if sys.stderr.isatty():
             self._bar.start()
         return self

@@ -35,7 +35,7 @@ class Dataset:
     @classmethod
     def without_validation(
         cls, inputs: Inputs, answers: np.ndarray, shape: Shape, target: Target, weights: Weights
-    ) -> "Dataset":
+    ) -> Dataset:
         return cls(inputs, answers, np.full(len(answers), TRAIN_ONLY), shape, target, weights)
 
     @cached_property
@@ -116,7 +116,7 @@ class Prepared:
     contents: Sequence[Contents] = ()
     test_contents: Sequence[Contents] = ()
 
-    def embedded(self, on_progress: OnProgress = lambda share: None) -> "Prepared":
+    def embedded(self, on_progress: OnProgress = lambda share: None) -> Prepared:
         if not self.contents:
             return self
 
@@ -144,7 +144,7 @@ class Prepared:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, definition: DataDefinition) -> "Prepared":
+    def from_bytes(cls, content: bytes, definition: DataDefinition) -> Prepared:
         arrays, all_rows = np.load(io.BytesIO(content), allow_pickle=False), None
         inputs = from_arrays(arrays, "inputs")
         about_rows = arrays.get("weights"), arrays.get("units")

@@ -35,7 +35,7 @@ class Examples:
     def survey(self) -> Survey:
         return Survey(self.raw.table)
 
-    def only(self, keep: np.ndarray) -> "Examples":
+    def only(self, keep: np.ndarray) -> Examples:
         rows = np.flatnonzero(keep)
         return Examples(
             self.raw.rows(rows), self.target, self.answers.rows(rows), self.footers[rows], self.places[rows], self.notes

@@ -18,7 +18,7 @@ class Seen:
     limit: int
 
     @classmethod
-    def of(cls, keys: Iterable[Key]) -> "Seen":
+    def of(cls, keys: Iterable[Key]) -> Seen:
         keys = list(keys)
         hashes = _short(keys)
         limit = int(np.partition(hashes, _KEPT)[_KEPT]) if len(hashes) > _KEPT else _ALL
@@ -37,7 +37,7 @@ class Seen:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Seen":
+    def from_bytes(cls, content: bytes) -> Seen:
         arrays = np.load(io.BytesIO(content), allow_pickle=False)
         return cls(arrays["hashes"], int(arrays["limit"]))
 

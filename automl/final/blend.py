@@ -33,7 +33,7 @@ class Judge(NamedTuple):
     metric: str
     weights: Weights = None
 
-    def rows(self, chosen: np.ndarray) -> "Judge":
+    def rows(self, chosen: np.ndarray) -> Judge:
         return self._replace(answers=self.answers[chosen], weights=of_rows(self.weights, chosen))
 
     @property

@@ -6,14 +6,13 @@ upgraded in memory whenever they are read. The database is upgraded before its f
 
 import json
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from automl.errors import NewerFormat
 from automl.migrations import version_1
 from automl.spec.frozen import Frozen
 
 Format = Literal["database", "study definition", "result", "checkpoint", "export"]
-Value = TypeVar("Value", bound=Frozen)
 
 # A step changes its argument in place: a document's JSON values, or the database through a function that runs SQL.
 STEPS: dict[Format, list[Callable[[Any], None]]] = {
@@ -49,7 +48,7 @@ def dumps(kind: Format, value: Frozen, key: str = "format", indent: int | None =
     return json.dumps({key: version(kind), **json.loads(value.model_dump_json())}, indent=indent, ensure_ascii=False)
 
 
-def loads(kind: Format, value_type: type[Value], stored: str, key: str = "format") -> Value:
+def loads[Value: Frozen](kind: Format, value_type: type[Value], stored: str, key: str = "format") -> Value:
     values = json.loads(stored)
     upgrade(kind, values.pop(key), values)
     return value_type(**values)

@@ -1,5 +1,6 @@
 """The steps from version 1 of each format to version 2."""
 
+import ast
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -55,12 +56,8 @@ def definition(values: Json) -> None:
 
 
 def _column_of(key: str) -> str:
-    """The name in `the column 'name'`, where it stands as its `repr`.
-
-    Not by `ast.literal_eval`, which Python 3.11 can fail when two threads run it, as the dashboard's do.
-    """
-    escaped = key.removeprefix("the column ")[1:-1]
-    return escaped.encode("ascii", "backslashreplace").decode("unicode_escape")
+    """The name in `the column 'name'`, where it stands as its `repr`."""
+    return ast.literal_eval(key.removeprefix("the column "))
 
 
 def _without_quotes(note: str) -> str:

@@ -44,7 +44,7 @@ def check_needs_no_code(model: keras.Model) -> None:
     """Refuse a model that another process could not load from its file alone."""
     try:
         foreign = sorted(set(_foreign_parts(keras.saving.serialize_keras_object(model))))
-    except (NotImplementedError, TypeError, ValueError):
+    except NotImplementedError, TypeError, ValueError:
         foreign = [type(layer).__name__ for layer in model.layers if not type(layer).__module__.startswith("keras")]
     if foreign:
         raise InputError(

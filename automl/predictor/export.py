@@ -152,7 +152,7 @@ def _in_onnx(folder: Path, manifest: Manifest) -> Network:
         raise InputError(f"{folder / ONNX} cannot be loaded: {str(error)[:300]} Copy or export it again.") from None
 
 
-def _keras_models(folder: Path, manifest: Manifest) -> "tuple[keras.Model, ...]":
+def _keras_models(folder: Path, manifest: Manifest) -> tuple[keras.Model, ...]:
     try:
         from automl.networks import files
     except ImportError:

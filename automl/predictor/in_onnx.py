@@ -22,13 +22,13 @@ _BATCH_VALUES = 2**16
 
 class OnnxNetwork:
     def __init__(
-        self, graph: bytes | Path, weights: tuple[float, ...], load_models: "Callable[[], tuple[keras.Model, ...]]"
+        self, graph: bytes | Path, weights: tuple[float, ...], load_models: Callable[[], tuple[keras.Model, ...]]
     ) -> None:
         self._session, self.weights, self._load_models = session_of(graph), weights, load_models
         self._inputs = {each.name for each in self._session.get_inputs()}  # a model may have no use for its bags
 
     @functools.cached_property
-    def models(self) -> "tuple[keras.Model, ...]":
+    def models(self) -> tuple[keras.Model, ...]:
         """Only these need TensorFlow."""
         return self._load_models()
 
@@ -48,4 +48,4 @@ def _batches(encoded: Inputs) -> list[slice]:
     each = max(math.prod(dense_of(encoded).shape[1:]), _BATCH_VALUES // _BATCH_ROWS)
     values_before = each * np.arange(len(encoded)) + (0 if bags is None else bags.starts[:-1])
     starts = np.flatnonzero(np.diff(values_before // _BATCH_VALUES, prepend=-1)).tolist()
-    return list(map(slice, starts, [*starts[1:], None]))
+    return list(map(slice, starts, [*starts[1:], None], strict=True))

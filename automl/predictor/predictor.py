@@ -73,7 +73,7 @@ class Predictor:
     on_note: Callable[[str], None] = field(default=_warn, repr=False)  # hears how input differs from training
 
     @property
-    def models(self) -> "tuple[keras.Model, ...]":
+    def models(self) -> tuple[keras.Model, ...]:
         """An export loads them, and TensorFlow, only when asked."""
         return self.network.models
 

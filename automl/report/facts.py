@@ -1,7 +1,5 @@
 """Sentences and rows that the terminal, the report, the dashboard and the model card share."""
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING
 

@@ -41,7 +41,7 @@ def write_report(request: Request, study: StoredStudy, path: Path, data_was_give
     return notes
 
 
-def render(study: Summary, explained: "Explained | None") -> str:
+def render(study: Summary, explained: Explained | None) -> str:
     definition, result, target = study.definition, study.result, study.definition.data.target
     makers = (
         *(model.by_threshold, model.found, model.reliability, model.residuals, model.curves),
@@ -75,7 +75,7 @@ def render(study: Summary, explained: "Explained | None") -> str:
     )
 
 
-def _explained(request: Request, study: StoredStudy) -> "Explained":
+def _explained(request: Request, study: StoredStudy) -> Explained:
     prepared = load_with_originals(request)
     from automl.final.models import scored_predictor  # TensorFlow, which a report without the data does not need
     from automl.report.explained.explain import explain

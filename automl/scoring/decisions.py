@@ -19,7 +19,7 @@ class Cuts(NamedTuple):
     negatives: float
 
     @classmethod
-    def of(cls, is_positive: np.ndarray, chances: np.ndarray, weights: Weights) -> "Cuts":
+    def of(cls, is_positive: np.ndarray, chances: np.ndarray, weights: Weights) -> Cuts:
         order = np.argsort(-chances)
         chances, counts = chances[order], np.ones(len(order)) if weights is None else weights[order]
         ends = np.flatnonzero(np.append(chances[1:] < chances[:-1], True))

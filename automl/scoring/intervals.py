@@ -71,7 +71,7 @@ def interval(
     units = np.arange(len(answers)) if units is None else units
     if entry.scale == "share" and target.positive is not None:
         return _wilson(value, max(1, min(len(np.unique(units[answers == label])) for label in (0, 1))))
-    return _wilson(value, units.max() + 1)
+    return _wilson(value, int(units.max()) + 1)
 
 
 def is_clearly_better(metric: str, first: Estimate, second: Estimate) -> bool:

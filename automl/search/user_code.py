@@ -32,7 +32,7 @@ class UserCode:
         """What the file defines under this name, or None."""
         return getattr(_run(self), name, None)
 
-    def model(self, trial: optuna.trial.BaseTrial, shape: Shape) -> "keras.Model":
+    def model(self, trial: optuna.trial.BaseTrial, shape: Shape) -> keras.Model:
         """The network from the file's `build`, between our inputs and our loss."""
         from automl.networks import custom
 
@@ -44,7 +44,7 @@ class UserCode:
         """Turn an exception into a message that shows the user's own line."""
         try:
             yield
-        except (InputError, optuna.TrialPruned):
+        except InputError, optuna.TrialPruned:
             raise
         except Exception as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]

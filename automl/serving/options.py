@@ -41,6 +41,6 @@ def checked_encoding(name: str | None) -> str | None:
     try:
         if name is None or codecs.lookup(name).name in ENCODINGS:
             return name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         pass
     raise InputError(f"The encoding {some([name])} is not read here. Use one of {some(ENCODINGS, len(ENCODINGS))}.")

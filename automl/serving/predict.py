@@ -47,5 +47,5 @@ def predict(served: Served, content: bytes, content_type: str, query: QueryParam
 def dumped(document: object) -> bytes:
     try:
         return json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError("A value to keep cannot be written as JSON: it is an image, or too large a number.") from None

@@ -38,7 +38,7 @@ class Layout:
     slots: dict[str, Slots]  # by column
 
     @classmethod
-    def of(cls, encoding: TableEncoding) -> "Layout":
+    def of(cls, encoding: TableEncoding) -> Layout:
         columns = encoding.columns
         numbers = sum(len(column.scales) for column in columns)
         flags = sum(column.marks_missing + len(column.words) for column in columns)

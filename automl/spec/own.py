@@ -14,7 +14,7 @@ class OwnMetric(str):
     function: Callable[..., float] | None = None  # where it was given
 
     @classmethod
-    def of(cls, name: str, maximize: bool, function: Callable[..., float] | None = None) -> "OwnMetric":
+    def of(cls, name: str, maximize: bool, function: Callable[..., float] | None = None) -> OwnMetric:
         own = cls(name)
         own.maximize, own.function = maximize, function
         return own

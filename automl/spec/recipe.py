@@ -71,7 +71,7 @@ class Recipe:
     flip: bool = False
 
     @classmethod
-    def of(cls, params: Mapping[str, Any]) -> "Recipe":
+    def of(cls, params: Mapping[str, Any]) -> Recipe:
         """The recipe that a trial's parameters describe. Tied layers have only the first one's value."""
         values = {field.name: params[field.name] for field in fields(cls) if field.name in params}
         for name, count in REPEATED.items():

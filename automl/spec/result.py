@@ -52,7 +52,7 @@ class Scores(Frozen):
     without_repeated: float | None = None
     beats_guessing: bool | None = None  # clearly, by a paired test. None where that is not known
     left_out: tuple[float, ...] = Field(default=(), repr=False)  # of `scoring.intervals.Estimate`, for a paired test
-    by: dict[str, "Scores"] = {}  # of subgroups, where those were asked for
+    by: dict[str, Scores] = {}  # of subgroups, where those were asked for
 
 
 class Refit(Frozen):

@@ -46,7 +46,7 @@ class Validation(NamedTuple):
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Validation":
+    def from_bytes(cls, content: bytes) -> Validation:
         arrays = np.load(io.BytesIO(content), allow_pickle=False)
         return cls(arrays["outputs"], json.loads(arrays["curves"].tobytes()))
 

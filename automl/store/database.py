@@ -8,7 +8,7 @@ import time
 import weakref
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import filelock
 import optuna
@@ -19,8 +19,6 @@ from automl.errors import AutoMLError, DiskFull, InputError, StorageUnavailable
 from automl.store import connections, schema
 from automl.store.address import Address
 from automl.store.timing import Timing
-
-T = TypeVar("T")
 
 _SCHEMA_LOCK = 2**40  # apart from every study's lock
 _NO_STUDY = ""  # the name whose lock guards our tables themselves
@@ -62,7 +60,7 @@ class Database:
         _engines.add(self.engine)
 
     @classmethod
-    def open(cls, address: Address, create: bool = False) -> "Database":
+    def open(cls, address: Address, create: bool = False) -> Database:
         """Check the storage at once. Without `create`, nothing is made or changed."""
         if address.path:
             connections.check_file(address.path, create)
@@ -78,7 +76,7 @@ class Database:
             raise InputError(f"Cannot use the storage {address}: {cause}. Check --storage.") from None
         return database
 
-    def impatient(self) -> "Database":
+    def impatient(self) -> Database:
         """The same connections, for work that should fail at once in an outage."""
         database = copy.copy(self)
         database._patience = 0
@@ -91,11 +89,11 @@ class Database:
         _engines.add(storage.engine)
         return storage
 
-    def read(self, query: Callable[[sql.Connection], T]) -> T:
+    def read[T](self, query: Callable[[sql.Connection], T]) -> T:
         """Run `query` on one consistent view."""
         return self._retry(query, None)
 
-    def write(self, name: str, change: Callable[[sql.Connection], T]) -> T:
+    def write[T](self, name: str, change: Callable[[sql.Connection], T]) -> T:
         """Run `change`, all or nothing, holding the lock `name`, such as a study's.
 
         A connection can break after the commit and before its answer, so `change` must be safe to repeat.
@@ -147,7 +145,7 @@ class Database:
                 self.lock(connection, lock)
             yield connection
 
-    def _retry(self, work: Callable[[sql.Connection], T], lock: str | None) -> T:
+    def _retry[T](self, work: Callable[[sql.Connection], T], lock: str | None) -> T:
         away_since = None
         while True:
             try:

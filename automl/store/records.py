@@ -57,7 +57,7 @@ class Record:
     error: str | None = None
 
     @classmethod
-    def of(cls, trial: FrozenTrial) -> "Record":
+    def of(cls, trial: FrozenTrial) -> Record:
         attrs = trial.user_attrs
         has_effort = all(name in attrs for name in Effort._fields)
         return cls(

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import optuna
 import sqlalchemy as sql
@@ -18,8 +18,6 @@ from automl.store import artifacts, optuna_tables, schema
 from automl.store.database import Database
 from automl.store.records import own_trials
 
-T = TypeVar("T")
-
 _WORK_PER_READ = 30  # seconds of other work for each second that `recent_trials` spends on reading
 
 
@@ -30,14 +28,14 @@ class StoredStudy:
         self._trials: list[FrozenTrial] = []
         self._recent_until = 0.0
 
-    def impatient(self) -> "StoredStudy":
+    def impatient(self) -> StoredStudy:
         """The same study, for work that should fail at once in an outage."""
         return StoredStudy(self.database.impatient(), self.name, self.key, self.study_id, self.definition)
 
-    def read(self, query: Callable[[sql.Connection], T]) -> T:
+    def read[T](self, query: Callable[[sql.Connection], T]) -> T:
         return self.database.read(lambda connection: self._if_present(connection, query))
 
-    def write(self, change: Callable[[sql.Connection], T], lock: str | None = None) -> T:
+    def write[T](self, change: Callable[[sql.Connection], T], lock: str | None = None) -> T:
         """Under the study's lock, unless another is named."""
         return self.database.write(lock or self.name, lambda connection: self._if_present(connection, change))
 
@@ -184,7 +182,7 @@ class StoredStudy:
         in_use = {number for holder in holders for number in holder.blend.trials}
         artifacts.tidy(connection, self.key, self.study_id, set(numbers) - in_use)
 
-    def _if_present(self, connection: sql.Connection, work: Callable[[sql.Connection], T]) -> T:
+    def _if_present[T](self, connection: sql.Connection, work: Callable[[sql.Connection], T]) -> T:
         if self._get(connection, "study") is None:
             raise AutoMLError(f"The study {self.name!r} was deleted while it was in use.")
         return work(connection)

@@ -23,7 +23,7 @@ class Timing:
         return max(3, round(self.grace / 4))
 
     @classmethod
-    def from_environment(cls) -> "Timing":
+    def from_environment(cls) -> Timing:
         values = {}
         for field in fields(cls):
             variable = f"AUTOML_{field.name.upper()}_SECONDS"

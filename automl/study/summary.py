@@ -44,7 +44,7 @@ class Summary:
     history: tuple[Moment, ...] = ()  # of the final model
 
     @classmethod
-    def of(cls, study: StoredStudy) -> "Summary":
+    def of(cls, study: StoredStudy) -> Summary:
         status = status_of(study)  # first, so that a study that is done has its result
         result, kept, standing = study.result(), study.kept_models(), study.standing()
         trials = study.trials()  # last, so that it has every trial that the others name
@@ -142,7 +142,7 @@ class Summary:
             "notes": [*self.remarks(), *self.definition.data.notes],
         }
 
-    def frame(self) -> "pd.DataFrame":
+    def frame(self) -> pd.DataFrame:
         """One row for each trial."""
         import pandas as pd
 

@@ -41,7 +41,7 @@ class Child:
         """Wait for what the function returns. Raises its error, or Killed."""
         try:
             outcome = self.pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise Killed from None
         finally:
             self._process.join(STOP_SECONDS)

@@ -78,7 +78,7 @@ def _outcome(task: distributed.Future) -> bool | None:
     try:
         if task.status in ("finished", "error"):
             return task.result(timeout=5)
-    except (distributed.KilledWorker, distributed.CancelledError, TimeoutError):
+    except distributed.KilledWorker, distributed.CancelledError, TimeoutError:
         pass
     except ImportError as error:
         raise InputError(f"A Dask worker lacks a package ({error}). Install automl on every worker.") from None

@@ -27,7 +27,7 @@ class Launcher:
         command = [sys.executable, "-P", str(_PROGRAM), *map(os.path.abspath, sys.path)]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-    def send(self, order: "Order | Standby") -> None:
+    def send(self, order: Order | Standby) -> None:
         """In the background, since the supervisor reads only once it has imported TensorFlow."""
         from automl.workers import transfer
 

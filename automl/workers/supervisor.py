@@ -40,7 +40,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     try:
         order: Order | Standby = transfer.receive(sys.stdin.buffer)  # type: ignore[arg-type]
-    except (EOFError, pickle.UnpicklingError):
+    except EOFError, pickle.UnpicklingError:
         return
     gc.freeze()  # later collections skip TensorFlow's millions of objects, and leave shared pages alone
     gc.enable()

@@ -1,6 +1,7 @@
 """A metric, a sampler and a pruner of the user's own, and out-of-fold predictions."""
 
 import functools
+from typing import TYPE_CHECKING
 
 import numpy as np
 import optuna
@@ -12,7 +13,14 @@ from automl.scoring.evaluation import evaluate
 from automl.spec.own import OwnMetric
 from tests.support import customers, defined, run, shown, target_of
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
 SMALL = {"target": "churn", "folds": 2, "split": "random", "drop": ["spend"]}
+
+
+def annotated_loss(actual: ArrayLike, probability: ArrayLike):
+    return np.mean(probability)
 
 
 def test_a_study_runs_on_all_three_and_needs_them_again_only_to_train():
@@ -80,6 +88,13 @@ def test_a_mistake_in_one_is_shown_before_anything_is_stored(options, finding, t
     with pytest.raises(automl.InputError, match=finding):
         automl.optimize("s", customers(), target="churn", **options)
     assert not (tmp_path / "storage").exists()
+
+
+def test_a_metric_may_be_annotated_with_names_that_only_a_type_checker_imports():
+    metric = OwnMetric.of("own", False, annotated_loss)
+    chances, answers = np.array([[0.2, 0.8], [0.6, 0.4]]), np.array([1, 0])
+    target = target_of(2).replace(shares=(0.5, 0.5))
+    assert evaluate(metric, answers, chances, target, None).metrics["own"] == pytest.approx(0.6)
 
 
 def test_a_metric_that_fails_on_some_rows_is_undefined_there():

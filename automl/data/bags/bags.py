@@ -17,7 +17,7 @@ class Bags:
     size: int  # the number of possible terms
 
     @classmethod
-    def of(cls, matrix: Any) -> "Bags":
+    def of(cls, matrix: Any) -> Bags:
         """From a `csr_array`."""
         return cls(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
 
@@ -31,7 +31,7 @@ class Bags:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Bags":
+    def __getitem__(self, rows: np.ndarray | slice) -> Bags:
         firsts = self.starts[:-1][rows]
         counts = self.starts[1:][rows] - firsts
         entries = _ranges(firsts, counts)

@@ -19,7 +19,7 @@ class BaggedRows:
     def __len__(self) -> int:
         return len(self.dense)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "BaggedRows":
+    def __getitem__(self, rows: np.ndarray | slice) -> BaggedRows:
         return BaggedRows(self.dense[rows], self.bags[rows])
 
 

@@ -1,7 +1,5 @@
 """Sentence embeddings from a model of the BERT family, such as MiniLM."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Features of an image from a model of the DINOv2 family."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Sequence

@@ -85,7 +85,7 @@ def _builder(name: str, parent: Path) -> Any:
     try:
         builder = registered.imported_builder_cls(kind)
         return builder(data_dir=parent / "tensorflow_datasets", **({"config": config} if config else {}))
-    except (registered.DatasetNotFoundError, ValueError):
+    except registered.DatasetNotFoundError, ValueError:
         raise unknown from None
 
 

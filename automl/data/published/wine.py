@@ -37,7 +37,7 @@ def _download(folder: Path) -> None:
         try:
             with zipfile.ZipFile(folder / "wine.zip") as archive, archive.open(name) as member:
                 content = member.read(2**24)
-        except (zipfile.BadZipFile, KeyError):
+        except zipfile.BadZipFile, KeyError:
             content = b""
         if hashlib.sha256(content).hexdigest() != expected:
             raise InputError(f"{URL} does not hold the published {name}. {remedy}")

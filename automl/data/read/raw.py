@@ -45,7 +45,7 @@ class Raw:
     def has_images(self) -> bool:
         return self.files is not None or self.pixels is not None
 
-    def rows(self, chosen: np.ndarray) -> "Raw":
+    def rows(self, chosen: np.ndarray) -> Raw:
         """`chosen` is in ascending order."""
         if len(chosen) == len(self.table.frame):
             return self

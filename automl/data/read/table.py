@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -18,16 +18,14 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = 1_000_000_000
 PART_CELLS = 2_000_000  # of a file that is read in parts
 
-Found = TypeVar("Found")
-
 
 class Source(Protocol):
     """The file that a table is one part of."""
 
     @property
-    def first(self) -> "Table": ...
+    def first(self) -> Table: ...
 
-    def first_finding(self, name: str, find: Callable[[pd.Series], Found | None]) -> Found | None:
+    def first_finding[Found](self, name: str, find: Callable[[pd.Series], Found | None]) -> Found | None:
         """What `find` makes of the column, in the first part where it finds anything."""
 
 
@@ -44,7 +42,7 @@ class Table:
     folder: Path = Path()  # from which paths in it start
     _worked_out: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
-    def once(self, work: Callable[[pd.DataFrame], Found]) -> Found:
+    def once[Found](self, work: Callable[[pd.DataFrame], Found]) -> Found:
         if work not in self._worked_out:
             self._worked_out[work] = work(self.frame)
         return self._worked_out[work]
@@ -53,7 +51,7 @@ class Table:
     def separator(self) -> str:
         return self.form.separator if self.form else ","
 
-    def elsewhere(self, name: str, find: Callable[[pd.Series], Found | None]) -> Found | None:
+    def elsewhere[Found](self, name: str, find: Callable[[pd.Series], Found | None]) -> Found | None:
         """What the rest of the file shows about a column, for a part that leaves its spelling open."""
         return self.source.first_finding(name, find) if self.source else None
 
@@ -76,7 +74,7 @@ class Table:
             )
         return found
 
-    def rows(self, chosen: np.ndarray) -> "Table":
+    def rows(self, chosen: np.ndarray) -> Table:
         return replace(self, frame=self.frame.iloc[chosen].reset_index(drop=True))
 
 

@@ -38,7 +38,7 @@ class Split:
         """The place of each of `training_rows`."""
         return self.places[self.places != TEST]
 
-    def without(self, rows: np.ndarray) -> "Split":
+    def without(self, rows: np.ndarray) -> Split:
         keep, used = np.ones(len(self.places), bool), self.used.copy()
         keep[rows] = False
         used[self.used] = keep
@@ -52,5 +52,5 @@ class Split:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Split":
+    def from_bytes(cls, content: bytes) -> Split:
         return cls(**np.load(io.BytesIO(content), allow_pickle=False))

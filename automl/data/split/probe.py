@@ -22,13 +22,13 @@ class Probe:
     rows: np.ndarray  # that it may use
 
     @classmethod
-    def of(cls, values: dict[str, Any], answers: np.ndarray, rows: np.ndarray) -> "Probe":
+    def of(cls, values: dict[str, Any], answers: np.ndarray, rows: np.ndarray) -> Probe:
         return cls(values, as_numbers(answers), rows)
 
-    def sample(self) -> "Probe":
+    def sample(self) -> Probe:
         return replace(self, rows=np.random.default_rng(0).permutation(self.rows)[:_ROWS])
 
-    def around(self, times: np.ndarray) -> "Probe":
+    def around(self, times: np.ndarray) -> Probe:
         """A sample of the rows that have a time, in which neighbours in time stay together."""
         random = np.random.default_rng(0)
         rows = random.permutation(self.rows[~np.isnan(times[self.rows])])

@@ -22,7 +22,7 @@ class Structure(NamedTuple):
     times: np.ndarray | None = None
     has_classes: bool = True
 
-    def rows(self, keep: np.ndarray) -> "Structure":
+    def rows(self, keep: np.ndarray) -> Structure:
         groups = None if self.groups is None else pd.factorize(self.groups[keep])[0]
         return Structure(self.strata[keep], groups, None if self.times is None else self.times[keep], self.has_classes)
 

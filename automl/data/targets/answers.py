@@ -16,7 +16,7 @@ class Answers(NamedTuple):
     target: Target  # with the spelling and the type that they had
     weights: Weights = None
 
-    def rows(self, chosen: np.ndarray) -> "Answers":
+    def rows(self, chosen: np.ndarray) -> Answers:
         return Answers(self.values[chosen], self.present[chosen], self.target, of_rows(self.weights, chosen))
 
 

@@ -32,7 +32,7 @@ class Part(NamedTuple):
     blanks: Mapping[str, np.ndarray]  # of each column of numbers. Encoding hides them where training had none
 
     @classmethod
-    def of(cls, new: NewInput, inputs: Inputs, encoding: Encoding, target: Target) -> "Part":
+    def of(cls, new: NewInput, inputs: Inputs, encoding: Encoding, target: Target) -> Part:
         """Its rows count by weight if it has the study's column of those, and all can be used."""
         rows, weights = new.encoded.readable, None
         if target.weight and (name := new.table.find(target.weight)):
@@ -46,7 +46,7 @@ class Histogram:
     def __init__(self, size: int) -> None:
         self._sums, self._squares = np.zeros(size), 0.0
 
-    def add(self, bins: np.ndarray, weights: Weights) -> "Histogram":
+    def add(self, bins: np.ndarray, weights: Weights) -> Histogram:
         self._sums += np.bincount(bins, weights, len(self._sums))
         self._squares += len(bins) if weights is None else np.square(weights).sum()
         return self

@@ -55,7 +55,7 @@ def fit_errors(data: Dataset, encoding: Encoding, predictions: np.ndarray, is_ti
 
     found = Errors(
         log_size=coefficients[0],
-        terms=tuple(map(_with_values, terms, parts, means)),
+        terms=tuple(map(_with_values, terms, parts, means, strict=True)),
         bands=tuple(float(predictions[band].mean()) for band in bands),
         quantiles=tuple(map(quantiles, bands)),
     )

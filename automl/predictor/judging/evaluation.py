@@ -45,7 +45,7 @@ class Judged(NamedTuple):
     units: np.ndarray | None
     weights: Weights
 
-    def rows(self, chosen: np.ndarray) -> "Judged":
+    def rows(self, chosen: np.ndarray) -> Judged:
         units = None if self.units is None else pd.factorize(self.units[chosen])[0]
         each = self.places[chosen], self.answers[chosen], self.predictions[chosen]
         return Judged(self.target, self.table.rows(chosen), *each, units, of_rows(self.weights, chosen))

@@ -106,7 +106,7 @@ def found(study: Summary) -> go.Figure | None:
     return figure(traces, "share of the rows, likeliest first", "share found", xaxis=_PERCENT, yaxis=_PERCENT)
 
 
-def effect(curve: "Curve", has_classes: bool) -> go.Figure:
+def effect(curve: Curve, has_classes: bool) -> go.Figure:
     """Of a column of numbers. The page names the classes, since their names can be of any length."""
     kind = KINDS[curve.column.kind]
     lines = [

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from annotationlib import Format
 from collections.abc import Callable
 
 import numpy as np
@@ -44,5 +45,5 @@ def metric_of(own: OwnMetric, is_strict: bool = False) -> Metric:
 
 
 def _takes_chances(function: Callable[..., float]) -> bool:
-    names = [*inspect.signature(function).parameters, "", ""]
+    names = [*inspect.signature(function, annotation_format=Format.STRING).parameters, "", ""]
     return "prob" in names[1] or "score" in names[1]

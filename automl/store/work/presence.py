@@ -42,7 +42,7 @@ class Presence:
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
         self._last_beat, self._steady_from = time.time(), 0.0
 
-    def __enter__(self) -> "Presence":
+    def __enter__(self) -> Presence:
         self.study.write(self._arrive)
         self._thread.start()
         return self

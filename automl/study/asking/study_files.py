@@ -54,7 +54,7 @@ def _toml_options(path: Path, text: str) -> dict[str, Any]:
         values = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path.name} is not valid TOML: {error}. Correct that line.") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError(f"{path.name} has a number too long to read, or brackets too deep. Correct it.") from None
     _check_options_come_first(path, values)
     return values

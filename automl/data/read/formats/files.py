@@ -16,7 +16,7 @@ import pyarrow as pa
 import python_calamine
 
 from automl.data.read.formats import delimited, parquet, workbook
-from automl.data.read.table import Found, Table
+from automl.data.read.table import Table
 from automl.errors import InputError
 from automl.spec.definition import Reading
 
@@ -69,7 +69,7 @@ class Parts:
     def first(self) -> Table:
         return next(iter(self))
 
-    def first_finding(self, name: str, find: Callable[[pd.Series], Found | None]) -> Found | None:
+    def first_finding[Found](self, name: str, find: Callable[[pd.Series], Found | None]) -> Found | None:
         if (name, find) not in self._findings:
             findings = (find(part.frame[name]) for part in self)
             self._findings[name, find] = next((found for found in findings if found is not None), None)
