@@ -123,8 +123,8 @@ def test_the_dashboard_shows_the_study_and_refuses_writes_and_other_hosts(churn_
         for words in ("width_0", "architecture", "seconds", "automl export --study", f"trial-{trial['number']}.keras"):
             page.get_by_text(words).first.wait_for()
         page.goto(f"{url}/dashboard/studies/1/note")
-        page.get_by_text("95% interval").first.wait_for()
-        assert MARKUP in page.inner_text("body")
+        for words in ("95% interval", MARKUP):
+            page.get_by_text(words).first.wait_for()
         assert page.evaluate("window.hacked") is None
 
 
