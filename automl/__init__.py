@@ -1,9 +1,13 @@
 """Search Keras networks with Optuna. See `optimize`, `load` and `objective`."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from automl.errors import AutoMLError, InputError
+
+# Else ONNX Runtime stores a device id and reports to its makers, before any call could turn that off.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from automl.api import (

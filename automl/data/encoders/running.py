@@ -15,7 +15,7 @@ def session_of(model: bytes | Path) -> InferenceSession:
     """It runs on the caller's thread alone, and several threads may call it at once."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for a program that loaded it before it imported automl
     return InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
