@@ -1,5 +1,6 @@
 """Fetch a model's files from the Hugging Face hub, into that library's own cache."""
 
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,9 @@ class _Progress(tqdm):
     def update(self, n: float | None = 1) -> None:
         self.n += n or 0
         report_progress(int(self.n), int(self.total or 0))
+
+
+_Progress.set_lock(threading.RLock())  # its own is a named semaphore, whose tracker warns when the command exits
 
 
 def fetched_before(name: str, revision: str | None, file: str) -> Path | None:
