@@ -1,4 +1,5 @@
 PYTHON ?= python$(shell cat .python-version)
+AUTOGLUON_PYTHON ?= python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)/benchmarks
@@ -80,7 +81,7 @@ ours:
 	$(PYTHON) -m venv $(PEERS)/ours
 	$(PEERS)/ours/bin/python -m pip install --quiet --constraint constraints.txt ".[benchmarks]"
 
-$(PEERS)/autogluon/.installed: PYTHON = python3.13 # the last that it supports
+$(PEERS)/autogluon/.installed: override PYTHON = $(AUTOGLUON_PYTHON)
 
 $(PEERS)/%/.installed: benchmarks/peers/%.txt
 	$(PYTHON) -m venv $(@D)

@@ -47,7 +47,7 @@ ROOT = Path(__file__).parent.parent
 AUTOML = [sys.executable, "-P", "-m", "automl"]
 LIGHT = [sys.executable, "-P", str(ROOT / "tests/light.py")]
 # Root ignores permissions, unless it gives that power up.
-UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", *AUTOML] if os.geteuid() == 0 else AUTOML
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", *AUTOML] if os.geteuid() == 0 else AUTOML
 
 
 def customers(rows=400, seed=0):

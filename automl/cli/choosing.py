@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from automl.cli.output import note
 from automl.errors import InputError
+from automl.paths import is_there
 from automl.writing import check_spares
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def predictor_of(
 ) -> Predictor:
     if (study is None) == (model is None):
         raise InputError("Name the model with one of --study and --model.")
-    if data != STANDARD_INPUT and not data.exists():
+    if data != STANDARD_INPUT and not is_there(data):
         raise InputError(f"There is no file or folder {data}. Check the path.")
     if study is None:
         from automl.predictor.export import load_export

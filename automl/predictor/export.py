@@ -14,7 +14,7 @@ from automl import migrations
 from automl.data.encoders import files as encoder_files
 from automl.data.inputs import INPUTS
 from automl.errors import InputError, NewerFormat
-from automl.paths import given_path
+from automl.paths import given_path, unreadable
 from automl.predictor.network import Network
 from automl.predictor.predictor import Predictor
 from automl.spec.contents import Family
@@ -91,6 +91,8 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder / MANIFEST} is not valid JSON: {error}. Correct it, or export it again.") from None
     except UnicodeError:
         raise InputError(f"{folder / MANIFEST} is not UTF-8 text. Save it as UTF-8.") from None
+    except PermissionError as error:
+        raise unreadable(folder / MANIFEST, error) from None
     except (OSError, ValueError, RecursionError, *_WRONG_SHAPE):
         raise InputError(
             f"{folder} is not an export: it has no valid {MANIFEST}. Make one with automl export."

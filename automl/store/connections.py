@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from automl.errors import InputError
+from automl.paths import is_there
 from automl.store.address import Address
 from automl.store.timing import Timing
 
@@ -28,7 +29,7 @@ def check_file(path: Path, create: bool) -> None:
         )
     if path.is_dir():
         raise InputError(f"The storage {path} is a folder. Name a file in it, such as sqlite:///{path / 'automl.db'}.")
-    if not create and not path.exists():
+    if not create and not is_there(path):
         raise InputError(f"There is no storage at {path}. Check --storage, or start a study with automl optimize.")
     if create:
         check_writable(path)

@@ -15,6 +15,7 @@ from automl.data.replay import replay
 from automl.data.split.places import Split
 from automl.errors import InputError
 from automl.migrations.version_1_split import recover_split
+from automl.paths import is_there
 from automl.spec.definition import Reading
 from automl.store.study import StoredStudy
 from automl.study.asking.request import DEFAULT_BUDGET, Request
@@ -42,7 +43,7 @@ def load_with_originals(request: Request) -> Prepared:
 def read_data(request: Request, reading: Reading | None = None) -> list[Raw]:
     """The data, and then the test data if it comes apart."""
     run = request.run
-    if request.stored and run.data and not request.options.data and not Path(run.data).exists():
+    if request.stored and run.data and not request.options.data and not is_there(Path(run.data)):
         raise InputError(
             f"The data of {request.name!r} was at {run.data}, which is not here. Pass your copy as --data."
         )

@@ -10,6 +10,7 @@ import pandas as pd
 from automl.data.read.cells import MISSING, strings, text
 from automl.data.read.table import Table
 from automl.errors import InputError
+from automl.paths import entries, is_there, unreadable
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif")
 
@@ -17,14 +18,14 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", "
 def files_below(folder: Path) -> list[Path]:
     """The images below a folder, in an order that is the same on every machine."""
     found = []
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(folder, onerror=_refuse):
         folders[:] = [name for name in folders if not _is_stray(name)]
         found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and not _is_stray(name)]
     return sorted(found, key=lambda path: path.parts)
 
 
 def subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_stray(path.name))
+    return [path for path in entries(folder) if not _is_stray(path.name) and is_there(path) and path.is_dir()]
 
 
 def labelled_files(folder: Path) -> list[tuple[Path, str]]:
@@ -65,4 +66,9 @@ def printable(name: str | Path) -> str:
 
 
 def _is_stray(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "lost+found")
+
+
+def _refuse(error: OSError) -> None:
+    """`os.walk` would leave the folder out in silence."""
+    raise unreadable(error.filename, error) from None

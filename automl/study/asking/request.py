@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from automl.errors import InputError, did_you_mean
-from automl.paths import given_path
+from automl.paths import given_path, is_there
 from automl.search.user_code import UserCode
 from automl.spec.definition import Definition, LastRun
 from automl.spec.own import OWN
@@ -113,7 +113,7 @@ def stored_study(study: str, storage: str | None) -> StoredStudy:
 def stored_studies(storage: str | None) -> list[Listed]:
     """The default storage need not exist yet."""
     address = parse_address(storage)
-    if address.path and not address.path.exists() and not storage:
+    if address.path and not storage and not is_there(address.path):
         return []
     with contextlib.closing(Database.open(address)) as database:
         return list_studies(database)

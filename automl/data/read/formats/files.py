@@ -18,6 +18,7 @@ import python_calamine
 from automl.data.read.formats import delimited, parquet, workbook
 from automl.data.read.table import Table
 from automl.errors import InputError
+from automl.paths import is_there, unreadable
 from automl.spec.definition import Reading
 
 _DAMAGED = (
@@ -79,7 +80,7 @@ class Parts:
 def _format(path: Path) -> Any:
     if parquet.holds(path):
         return parquet
-    if not path.is_file():
+    if not is_there(path) or not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     return workbook if path.suffix.lower() in workbook.SUFFIXES else delimited
 
@@ -94,6 +95,8 @@ def _explained(path: Path, encoding: str | None) -> Iterator[None]:
         yield
     except UnicodeError:
         raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding.") from None
+    except PermissionError as error:
+        raise unreadable(error.filename or path, error) from None
     except _DAMAGED as error:
         if "straddles two block boundaries" in str(error):  # as Arrow puts it
             raise InputError(

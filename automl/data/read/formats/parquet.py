@@ -11,6 +11,7 @@ import pyarrow.dataset
 import pyarrow.parquet
 
 from automl.data.read.table import PART_CELLS, Table, check_size, table_of
+from automl.paths import entries
 from automl.spec.definition import Reading
 
 _NAME = re.compile(r".*\.(parquet|pq|parq)(\.(gzip|snappy|zstd|zst|brotli|lz4))?", re.IGNORECASE)
@@ -46,7 +47,7 @@ def _parts(path: Path) -> Iterator[Table]:
 def _files(folder: Path) -> list[Path]:
     """Those in the folder and in its partitions, such as `year=2024`."""
     found = []
-    for path in sorted(folder.iterdir()):
+    for path in entries(folder):
         if "=" in path.name and path.is_dir():
             found += _files(path)
         elif _NAME.fullmatch(path.name) and not path.name.startswith((".", "_")):
