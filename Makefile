@@ -46,7 +46,7 @@ benchmark-learning: ours
 	$(MEASURE)/gains.py "$(DATA)" learning
 
 benchmark-ablations: ours
-	$(MEASURE)/ablations.py "$(DATA)" --seeds 0
+	$(MEASURE)/ablations.py "$(DATA)"
 
 benchmark-speed: ours
 	$(MEASURE)/speed.py "$(DATA)"
