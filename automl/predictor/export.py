@@ -130,6 +130,8 @@ def _fits_its_network(predictor: Predictor) -> bool:
     try:
         if encoding.columns:
             blank = dict.fromkeys(column.name for column in encoding.columns)
+            if len(blank) < len(encoding.columns):
+                return False
             predictor.answer(blank)
         return predictor.network.outputs(INPUTS[encoding.kind].made_up(encoding)).shape[1] == target.outputs
     except Exception:  # each mismatch fails in its own way

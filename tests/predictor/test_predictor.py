@@ -79,7 +79,9 @@ def test_a_manifest_that_no_longer_fits_its_network_is_refused_and_its_threshold
     manifest.write_text(json.dumps(values).replace(".0,", ","), "utf-8-sig")
     assert automl.load(folder).threshold == 0.25
     encoding, target = values["encoding"], values["target"]
+    first, second, *others = encoding["columns"]
     damaged = [
+        values | {"encoding": encoding | {"columns": [first, second | {"name": first["name"]}, *others]}},
         *(values | {"threshold": wrong} for wrong in (20, -1, float("nan"), True)),
         values | {"encoding": encoding | {"columns": encoding["columns"][1:]}},
         values | {"target": target | {"classes": target["classes"][:1]}},
